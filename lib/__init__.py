@@ -1,0 +1,1 @@
+"""The library behind recbook. `book/manual/library.md` is its map."""

@@ -1,0 +1,47 @@
+"""The text encoder: embedding, LSTM and linear map, pretrained to name the value that a comment asks for."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from lib.nets.fitting import device_of, minimise
+from lib.nets.sequence import Encoder
+from lib.nets.words import Vocabulary
+
+
+def fit_reader(
+    net: Encoder, sentences: pd.DataFrame, words: Vocabulary, epochs: int, seed: int
+) -> pd.DataFrame:
+    tokens = words.encode(list(sentences["sentence"]), device_of(net))
+    requests = torch.tensor(sentences["request"].to_numpy(), device=tokens.device)
+
+    def loss(rows: Tensor) -> Tensor:
+        return F.cross_entropy(net(tokens[rows]), requests[rows])
+
+    return minimise(net, loss, len(tokens), epochs=epochs, rate=5e-3, seed=seed, label="text encoder")
+
+
+@dataclass(frozen=True)
+class Reader:
+    net: Encoder
+    words: Vocabulary
+
+    def __call__(self, comments: Iterable[str]) -> Tensor:
+        """(comments, values): the paper's c_txt, a distribution over requests; zeros for no comment."""
+        return torch.stack([self._read(comment) for comment in comments])
+
+    @cached_property
+    def _read(self) -> Callable[[str], Tensor]:
+        # The weights are frozen and sentences recur. Reading one at a time keeps rounding, and so a
+        # whole run, independent of what was read before.
+        @lru_cache(maxsize=100_000)
+        @torch.no_grad()
+        def read(comment: str) -> Tensor:
+            return self.net(self.words.encode([comment], device_of(self.net)))[0].softmax(0) * bool(comment)
+
+        return read

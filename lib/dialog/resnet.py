@@ -1,0 +1,38 @@
+"""The frozen ResNet-50. Its features are the slowest stage, so this imports almost nothing of `lib`."""
+
+import io
+
+import numpy as np
+import torch
+from huggingface_hub import hf_hub_download
+from PIL import Image
+from safetensors.torch import load_file
+from torchvision.models import resnet50
+from torchvision.transforms.functional import normalize
+
+from lib.progress import progress
+
+WEIGHTS = "timm/resnet50.a1_in1k"
+SIZE = (136, 102)
+IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+
+@torch.no_grad()
+def image_features(images: list[bytes], pretrained: bool, device: str) -> np.ndarray:
+    """(images, 2048): the pooled last layer, with ImageNet weights or with seeded, untrained ones."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        net = resnet50(zero_init_residual=True)
+    if pretrained:
+        net.load_state_dict(load_file(hf_hub_download(WEIGHTS, "model.safetensors")))
+    net.fc = torch.nn.Identity()
+    net.eval().to(device, memory_format=torch.channels_last)  # about four times as fast on a CPU
+
+    features = []
+    for first in progress(range(0, len(images), 16), "image features"):
+        decoded = [
+            Image.open(io.BytesIO(image)).convert("RGB").resize(SIZE) for image in images[first : first + 16]
+        ]
+        pixels = torch.as_tensor(np.array(decoded), device=device).permute(0, 3, 1, 2) / 255
+        features.append(net(normalize(pixels, IMAGENET_MEAN, IMAGENET_STD)).cpu().numpy())
+    return np.concatenate(features)

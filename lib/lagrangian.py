@@ -1,0 +1,25 @@
+"""The Lagrange multiplier of Zhang et al. 2019, shared by every constrained learner here.
+
+The problem is  max J_R(π)  subject to  J_C(π) ≤ α  (equation 3), relaxed to
+min over λ ≥ 0 of max over π of  J_R(π) - λ (J_C(π) - α)  (equation 5).
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Multiplier:
+    alpha: float  # the cost that is allowed
+    step: float  # η3, the slowest of the three step sizes
+    cap: float  # λ_max; 0 turns the constraint off
+    value: float = 0.0  # λ
+
+    def penalised(self, reward: Any, cost: Any) -> Any:
+        """The reward that the policy climbs (equation 6), for numbers, arrays or tensors."""
+        return reward - self.value * cost
+
+    def updated(self, mean_cost: float) -> Self:
+        """One descent step on λ (equations 7 and 10), projected onto [0, λ_max]."""
+        moved = self.value + self.step * (mean_cost - self.alpha)
+        return replace(self, value=min(max(moved, 0.0), self.cap))

@@ -1,0 +1,30 @@
+"""Headings and formats of the papers' tables, for `page.show`."""
+
+METHOD = {"method": ("method", "")}
+
+ZAPPOS = {
+    **METHOD,
+    "catalogue": ("catalogue", ""),
+    **{f"sr{turns}": (f"SR@{turns} ↑", ".0%") for turns in (10, 20, 30)},
+    "ni": ("NI ↓", ".1f"),
+    "nv": ("NV ↓", ".1f"),
+}
+
+YELP = {
+    **METHOD,
+    **{f"test_bleu{n}": (f"test-BLEU-{n} ↑", ".3f") for n in (2, 3, 4, 5)},
+    **{f"self_bleu{n}": (f"self-BLEU-{n} ↓", ".3f") for n in (2, 3, 4)},
+    "vr": ("VR ↓", ".1%"),
+}
+
+IMDP = {
+    "instance": ("instance", ""),
+    **METHOD,
+    "score": ("score", ".1%"),
+    "bound": ("bound", ".1%"),
+    "status": ("status", ""),
+    "seconds": ("seconds", ".1f"),
+    "lower": ("l", ".3%"),
+    "conversion": ("q", ".3%"),
+    "upper": ("u", ".3%"),
+}

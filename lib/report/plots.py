@@ -1,0 +1,112 @@
+"""Figures from tidy frames."""
+
+import io
+import textwrap
+from collections.abc import Mapping
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from PIL import Image
+from sklearn.metrics import roc_curve
+
+BLUE, ORANGE, GREEN, RED, PURPLE, *_ = sns.color_palette("colorblind")
+COLOURS = {  # a method keeps its colour through the book
+    **dict.fromkeys(("rl", "static", "assumption1"), BLUE),
+    **dict.fromkeys(("rcr", "imdp", "attributes"), ORANGE),
+    **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored"), GREEN),
+    **dict.fromkeys(("milp", "rcr_unanchored"), PURPLE),
+}
+
+
+def use_style() -> None:
+    sns.set_theme(
+        style="whitegrid", palette="colorblind", font_scale=0.9, rc={"figure.constrained_layout.use": True}
+    )
+
+
+def panels(n: int) -> list[Axes]:
+    return list(plt.subplots(1, n, figsize=(min(9.5, 3 + 2.8 * n), 3.2), squeeze=False)[1][0])
+
+
+def curves(frame: pd.DataFrame, x: tuple[str, str], ys: Mapping[str, str], bins: int = 20) -> list[Axes]:
+    """A panel for each of `ys` (column: label), a line for each method. Bands are 95% intervals."""
+    axes = panels(len(ys))
+    if frame.empty:  # no method that trains was asked for
+        return axes
+    name, label = x
+    binned = frame.assign(
+        **{name: frame.groupby(pd.cut(frame[name], bins), observed=True)[name].transform("mean")}
+    )
+    for ax, (y, y_label) in zip(axes, ys.items(), strict=True):
+        if y in binned:
+            sns.lineplot(
+                binned,
+                x=name,
+                y=y,
+                hue="method",
+                palette=COLOURS,
+                errorbar=("se", 1.96),
+                legend=ax is axes[0],
+                ax=ax,
+            )
+        ax.set(xlabel=label, ylabel=y_label)
+    return axes
+
+
+def roc_and_calibration(pairs: pd.DataFrame) -> None:
+    """From the columns `method`, `cost` and `violates`."""
+    roc, calibration = panels(2)
+    for method, rows in pairs.groupby("method", sort=False):
+        roc.plot(*roc_curve(rows["violates"], rows["cost"])[:2], label=method, color=COLOURS[method])
+    roc.legend(title="method")
+    roc.set(xlabel="false alarms", ylabel="violations caught")
+    tenth = (pairs["cost"] * 10).clip(upper=9).astype(int)
+    binned = pairs.assign(
+        cost=pairs.groupby(["method", tenth])["cost"].transform("mean"), violates=1.0 * pairs["violates"]
+    )
+    sns.lineplot(
+        binned,
+        x="cost",
+        y="violates",
+        hue="method",
+        palette=COLOURS,
+        errorbar=("se", 1.96),
+        marker="o",
+        legend=False,
+        ax=calibration,
+    )
+    calibration.set(xlabel="$C_\\phi$", ylabel="share that violates")
+    for ax in (roc, calibration):
+        ax.plot([0, 1], [0, 1], ":", color="grey")
+
+
+def gallery(pictures: pd.DataFrame) -> None:
+    """From the columns `row` (a label), `image` (a file's bytes), `title` and `caption`."""
+    rows = list(pictures.groupby("row", sort=False))
+    if not rows:
+        return
+    n_columns = max(len(row) for _, row in rows)
+    _, grid = plt.subplots(
+        len(rows), n_columns, figsize=(9.5, len(rows) * (0.95 + 7 / n_columns)), squeeze=False
+    )
+    for axes, (label, row) in zip(grid, rows, strict=True):
+        for ax, picture in zip(axes, row.itertuples(), strict=False):
+            ax.imshow(Image.open(io.BytesIO(picture.image)).convert("RGB"))
+            ax.set(xticks=[], yticks=[])
+            ax.set_title(picture.title, fontsize=9)
+            lines = (textwrap.fill(line, 130 // n_columns) for line in picture.caption.splitlines())
+            ax.set_xlabel("\n".join(lines), fontsize=8.5, parse_math=False)
+        for ax in axes[len(row) :]:
+            ax.set_axis_off()
+        axes[0].set_ylabel(str(label), fontsize=9)
+
+
+def scores_by_method(table: pd.DataFrame) -> None:
+    """Each instance as a dot, and the mean with its 95% bootstrap interval."""
+    (ax,) = panels(1)
+    percent = table.assign(score=100 * table["score"])
+    sns.barplot(percent, x="method", y="score", hue="method", palette=COLOURS, alpha=0.6, seed=0, ax=ax)
+    sns.stripplot(percent, x="method", y="score", color="black", jitter=False, size=4, ax=ax)
+    ax.set(ylabel="% of the clairvoyant's gain")

@@ -1,0 +1,1 @@
+"""The cache, run records and the execution of notebooks."""

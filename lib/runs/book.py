@@ -1,0 +1,74 @@
+"""The Sphinx extension that runs stale chapters through papermill before the book is built."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sphinx.application import Sphinx
+from sphinx.util import logging
+
+from lib.errors import InputError
+from lib.report.published import PUBLISHED
+from lib.runs.execute import RunFailed, anchor_environment, execute
+from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
+from lib.runs.record import read_record
+from lib.sources import TOURS, YELP, ZAPPOS_IMAGES, ZAPPOS_LABELS
+
+logger = logging.getLogger(__name__)
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.connect("config-inited", lambda app, config: _before_build(Path(app.srcdir)), priority=100)
+    return {"parallel_read_safe": True}
+
+
+def _before_build(book: Path) -> None:
+    try:
+        run_stale_chapters(book.parent / "notebooks", book / "chapters")
+    except InputError as error:
+        sys.exit(f"recbook: {error}")  # Jupyter Book would wrap an exception in two tracebacks
+
+
+def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
+    """Returns the names of those that were run."""
+    anchor_environment()
+    data_dir = os.environ.get("RECBOOK_DATA") or None
+    if data_dir:  # better now than after the chapters that do not need the missing file
+        for needed in (ZAPPOS_LABELS, ZAPPOS_IMAGES, *YELP.values(), TOURS["tours2018"]):
+            needed.locate(Path(data_dir))
+    data = cache(_data_fingerprint)
+    profile = os.environ.get("RECBOOK_PROFILE") or None
+    shared = fingerprint(lib_fingerprint(), files_fingerprint([PUBLISHED]), profile, data(data_dir))
+
+    def stamp(source: bytes, page: Path) -> str:
+        # A notebook's own parameters may name other data than the environment does.
+        return fingerprint(shared, source, data(read_record(page).parameters["data_dir"]))
+
+    chapters.mkdir(exist_ok=True)
+    ran = []
+    for notebook in sorted(notebooks.glob("*.ipynb")):
+        page, source = chapters / notebook.name, notebook.read_bytes()
+        stamp_file = page.with_suffix(".stamp")
+        if page.exists() and stamp_file.exists() and stamp_file.read_text() == stamp(source, page):
+            continue
+        logger.info("running %s", notebook.name)
+        stamp_file.unlink(missing_ok=True)
+        _run(notebook, page)
+        stamp_file.write_text(stamp(source, page))
+        ran.append(notebook.name)
+    return ran
+
+
+def _run(notebook: Path, page: Path) -> None:
+    try:
+        execute(notebook, page, parameters={})
+    except RunFailed as error:
+        raise InputError(
+            f"{notebook.name} failed. {error}\nThe notebook as far as it ran is {page}"
+        ) from None
+
+
+def _data_fingerprint(data_dir: str | None) -> str | None:
+    return data_dir and files_fingerprint(Path(data_dir, name) for name in ("zappos", "yelp", "clicks"))

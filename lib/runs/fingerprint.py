@@ -1,0 +1,130 @@
+"""Digests of values, files and code: equal content gives an equal digest in any process."""
+
+import ast
+import dataclasses
+import hashlib
+from collections.abc import Iterable, Iterator
+from functools import cache, singledispatch
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+LIB = Path(__file__).resolve().parents[1]
+_SOURCE_AT_IMPORT = {path: path.read_bytes() for path in LIB.rglob("*.py")}
+
+
+def fingerprint(*values: Any) -> str:
+    digest = hashlib.sha256()
+    for piece in pieces(values):
+        digest.update(piece.nbytes.to_bytes(8, "big"))
+        digest.update(piece)
+    return digest.hexdigest()[:24]
+
+
+def files_fingerprint(folders: Iterable[Path]) -> str:
+    """Names and content of every file below `folders`, wherever those are."""
+    found = []
+    for folder in folders:
+        for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+            with path.open("rb") as file:
+                found.append(
+                    (path.relative_to(folder).as_posix(), hashlib.file_digest(file, "sha256").digest())
+                )
+    return fingerprint(found)
+
+
+def lib_fingerprint() -> str:
+    return fingerprint([path.read_bytes() for path in sorted(LIB.rglob("*.py"))])
+
+
+def code_fingerprint(module: str) -> str:
+    """The source of `module` and of all in `lib` that it imports, directly or not.
+
+    A kernel goes on running the code that it imported after a file is edited. Hashing both versions
+    keeps its results apart from those of a fresh process, whichever version that one has.
+    """
+    versions = [(_SOURCE_AT_IMPORT.get(path, b""), path.read_bytes()) for path in imported_files(module)]
+    return fingerprint([(_logic(imported), _logic(current)) for imported, current in versions])
+
+
+@cache
+def _logic(source: bytes) -> str:
+    """Without comments, docstrings and layout, which change no result."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+    return ast.dump(tree)
+
+
+def imported_files(module: str) -> list[Path]:
+    found: set[Path] = set()
+    waiting = [module]
+    while waiting:
+        package, *rest = waiting.pop().split(".")
+        path = LIB.joinpath(*rest).with_suffix(".py")
+        if package == "lib" and path not in found and path.is_file():
+            found.add(path)
+            waiting += _imports(path.read_bytes())
+    return sorted(found)
+
+
+@cache
+def _imports(source: bytes) -> list[str]:
+    names: list[str] = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names
+
+
+@singledispatch
+def pieces(value: Any) -> Iterator[memoryview]:
+    """The bytes that stand for `value`. An unknown type is an error, as its `repr` may hide content."""
+    if not dataclasses.is_dataclass(value):
+        raise TypeError(f"cannot fingerprint a {type(value).__name__}")
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    yield from pieces((type(value).__name__, fields))
+
+
+@pieces.register
+def _plain(value: int | float | str | None) -> Iterator[memoryview]:
+    yield memoryview(repr(value).encode())
+
+
+@pieces.register
+def _bytes(value: bytes) -> Iterator[memoryview]:
+    yield memoryview(value)
+
+
+@pieces.register
+def _sequence(value: list | tuple) -> Iterator[memoryview]:
+    yield memoryview(f"[{len(value)}]".encode())
+    for item in value:
+        yield from pieces(item)
+
+
+@pieces.register
+def _mapping(value: dict) -> Iterator[memoryview]:
+    yield from pieces(list(value.items()))
+
+
+@pieces.register
+def _array(value: np.ndarray) -> Iterator[memoryview]:
+    yield from pieces((value.dtype.str, value.shape))
+    yield from pieces(value.tolist()) if value.dtype == object else [value.ravel().view(np.uint8).data]
+
+
+@pieces.register
+def _frame(value: pd.DataFrame) -> Iterator[memoryview]:
+    yield from pieces({name: column.to_numpy() for name, column in value.items()})
+
+
+@pieces.register
+def _sparse(value: sparse.csr_array) -> Iterator[memoryview]:
+    yield from pieces((value.shape, value.data, value.indices, value.indptr))

@@ -1,0 +1,41 @@
+"""The cache for stages that train a network. Apart from `cache`, so that only these import torch."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+import pandas as pd
+import torch
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from lib.runs.cache import entry, load, save
+from lib.runs.fingerprint import pieces
+
+P = ParamSpec("P")
+Net = TypeVar("Net", bound=nn.Module)
+
+
+def cached_fit(
+    fit: Callable[Concatenate[Net, P], pd.DataFrame], net: Net, *args: P.args, **kwargs: P.kwargs
+) -> pd.DataFrame:
+    """Train `net` in place by `fit`, or load the weights that it gave before. Returns the learning curve."""
+
+    def write(draft: Path) -> None:
+        save(fit(net, *args, **kwargs), draft)
+        weights = {name: value.cpu().clone() for name, value in net.state_dict().items()}
+        save_file(weights, draft / "weights.safetensors")
+
+    folder = entry(fit, (net, args, kwargs), write)
+    net.load_state_dict(load_file(folder / "weights.safetensors"))
+    return pd.DataFrame(load(folder))
+
+
+@pieces.register
+def _tensor(value: torch.Tensor) -> Iterator[memoryview]:
+    yield from pieces((value.device.type, value.detach().cpu().numpy()))
+
+
+@pieces.register
+def _network(value: nn.Module) -> Iterator[memoryview]:
+    yield from pieces((repr(value), dict(value.state_dict())))
