@@ -19,7 +19,7 @@ class Multiplier:
         """The reward that the policy climbs (equation 6), for numbers, arrays or tensors."""
         return reward - self.value * cost
 
-    def updated(self, mean_cost: float) -> Self:
-        """One descent step on λ (equations 7 and 10), projected onto [0, λ_max]."""
-        moved = self.value + self.step * (mean_cost - self.alpha)
+    def updated(self, mean_cost: float, times: int = 1) -> Self:
+        """Descent on λ (equations 7 and 10), projected onto [0, λ_max]."""
+        moved = self.value + times * self.step * (mean_cost - self.alpha)
         return replace(self, value=min(max(moved, 0.0), self.cap))

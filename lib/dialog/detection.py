@@ -9,7 +9,7 @@ from lib.dialog.discriminator import OnlineLearner, Sets, recommended_pairs
 from lib.dialog.environment import Store
 from lib.dialog.perception import Shelf
 from lib.dialog.reader import Reader
-from lib.dialog.training import BATCH, Networks, batches
+from lib.dialog.training import Networks, batches
 from lib.nets.fitting import seeded, training
 
 CHECKS = 25  # points on a learning curve
@@ -31,16 +31,15 @@ def fit_discriminator(
     pairs, violates = recommended_pairs(turns, reader), truth(turns)
 
     def auc() -> float:
-        return roc_auc_score(violates, pairs.costs(nets.discriminator, shelf).cpu())
+        return float(roc_auc_score(violates, pairs.costs(nets.discriminator, shelf).cpu()))
 
     curve = [{"sessions": 0, "auc": auc()}]
-    with seeded(seed), training(nets):
-        played_batches = batches(
-            store, nets.agent(store, reader, Choice()), n_sessions, seed + 1, f"discriminator ({sets})"
-        )
-        for number, (done, played) in enumerate(played_batches, 1):
+    agent = nets.agent(store, reader, Choice())
+    state: list = [nets, learner.optimiser, learner.memory, curve]
+    with seeded(seed + 1), training(nets):
+        for done, played in batches(store, agent, n_sessions, f"discriminator ({sets})", state):
             loss = learner.learn(played)
-            if number % max(1, n_sessions // BATCH // CHECKS) == 0:
+            if done - curve[-1]["sessions"] >= n_sessions / CHECKS or done == n_sessions:
                 curve.append({"sessions": done, "loss": loss, "auc": auc()})
     return pd.DataFrame(curve)
 

@@ -13,6 +13,7 @@ from lib.dialog.catalogue import EMPTY
 from lib.dialog.environment import Store
 from lib.dialog.perception import N_FEATURES, Shelf
 from lib.dialog.reader import Reader
+from lib.dialog.tensors import by_turn, column, places
 from lib.nets.fitting import adam, descend, mlp
 
 Sets = Literal["assumption1", "attributes"]
@@ -65,21 +66,14 @@ class Pairs:
         return torch.cat([part.logits(net, shelf) for part in parts]).sigmoid()
 
 
-def column(turns: pd.DataFrame, name: str, like: Tensor) -> Tensor:
-    return torch.tensor(turns[name].to_numpy(), device=like.device)
-
-
-def by_turn(turns: pd.DataFrame, values: Tensor) -> tuple[Tensor, tuple[Tensor, Tensor]]:
-    """`values` laid out as (turns, sessions, ...) and padded with zeros, and each row's place there."""
-    place = column(turns, "turn", values) - 1, column(turns, "session", values)
-    grid = values.new_zeros(turns["turn"].max(), turns["session"].max() + 1, *values.shape[1:])
-    return grid.index_put(place, values), place
+torch.serialization.add_safe_globals([Pairs])
 
 
 def comments_so_far(turns: pd.DataFrame, reader: Reader) -> tuple[Tensor, Tensor]:
     """For each turn, the pooled comments before its item was shown, and after the user's reply to it."""
-    grid, place = by_turn(turns, reader(turns["comment"].tolist()))
-    after = grid.cummax(0).values
+    text = reader(turns["comment"].tolist())
+    place = places(turns, text)
+    after = by_turn(text, place).cummax(0).values
     return F.pad(after, (0, 0, 0, 0, 1, 0))[place], after[place]
 
 
@@ -122,20 +116,17 @@ class OnlineLearner:
     def __init__(self, net: Discriminator, store: Store, reader: Reader, sets: Sets, rate: float) -> None:
         self.net, self.store, self.reader, self.sets = net, store, reader, sets
         self.optimiser = adam(net, rate)
-        self.violating = self.respecting = Pairs(store.shelf.beliefs[:0], store.shelf.predicted[:0, 0])
+        self.memory = [Pairs(store.shelf.beliefs[:0].clone(), store.shelf.predicted[:0, 0].clone())] * 2
 
     def learn(self, turns: pd.DataFrame) -> float:
         """Returns the mean loss."""
-        violating, respecting = build_sets(turns, self.store, self.reader, self.sets)
-        self.violating = (self.violating + violating)[-MEMORY:]
-        self.respecting = (self.respecting + respecting)[-MEMORY:]
-        if not (self.violating and self.respecting):
+        fresh = build_sets(turns, self.store, self.reader, self.sets)
+        self.memory[:] = [(old + new)[-MEMORY:] for old, new in zip(self.memory, fresh, strict=True)]
+        if not all(self.memory):
             return float("nan")
         return float(np.mean([self._step() for _ in range(STEPS)]))
 
     def _step(self) -> float:
-        violating, respecting = (
-            p[torch.randint(len(p), (BATCH,))] for p in (self.violating, self.respecting)
-        )
+        violating, respecting = (pairs[torch.randint(len(pairs), (BATCH,))] for pairs in self.memory)
         logits = (violating + respecting).logits(self.net, self.store.shelf)
         return descend(self.optimiser, equation_4(*logits.split(BATCH)))

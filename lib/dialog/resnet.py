@@ -1,4 +1,4 @@
-"""The frozen ResNet-50. Its features are the slowest stage, so this imports almost nothing of `lib`."""
+"""The frozen ResNet-50. Its features are the slowest stage, so this imports nothing of `lib`."""
 
 import io
 
@@ -9,8 +9,6 @@ from PIL import Image
 from safetensors.torch import load_file
 from torchvision.models import resnet50
 from torchvision.transforms.functional import normalize
-
-from lib.progress import progress
 
 WEIGHTS = "timm/resnet50.a1_in1k"
 SIZE = (136, 102)
@@ -29,7 +27,7 @@ def image_features(images: list[bytes], pretrained: bool, device: str) -> np.nda
     net.eval().to(device, memory_format=torch.channels_last)  # about four times as fast on a CPU
 
     features = []
-    for first in progress(range(0, len(images), 16), "image features"):
+    for first in range(0, len(images), 16):
         decoded = [
             Image.open(io.BytesIO(image)).convert("RGB").resize(SIZE) for image in images[first : first + 16]
         ]

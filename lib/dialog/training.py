@@ -1,29 +1,27 @@
 """The supervised start, and Algorithm 1. RL, RL + Naive and RCR are the same loop with other `Training`s."""
 
-from collections import deque
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from lib.dialog.agents import Choice, Recommender
-from lib.dialog.discriminator import Discriminator, OnlineLearner, Sets, by_turn, column, recommended_pairs
-from lib.dialog.environment import MAX_TURNS, ShoppingEnv, Store
-from lib.dialog.perception import Shelf, label_loss
-from lib.dialog.policy import Policy, log_prob
+from lib.dialog.discriminator import Discriminator, OnlineLearner, Sets, recommended_pairs
+from lib.dialog.environment import ShoppingEnv, Store
+from lib.dialog.perception import Shelf
+from lib.dialog.policy import Policy
 from lib.dialog.reader import Reader
 from lib.dialog.sessions import play, session_scores
+from lib.dialog.updates import Decisions, supervised_step, trust_region_steps
 from lib.lagrangian import Multiplier
-from lib.nets.fitting import adam, anneal, descend, seeded, training
-from lib.progress import progress
+from lib.nets.fitting import adam, anneal, seeded, training
+from lib.nets.resume import State, resumable
 
 BATCH = 64  # sessions between updates
-CLIP, MAX_KL, PASSES = 0.2, 0.02, 4  # the trust region Γ_θ
-GAE = 0.8
-START_RATE, REPLAYS = 5e-3, 3
+START_RATE, REPLAYS, KEPT = 5e-3, 3, 50  # the start's step size, and its use of recent batches
 
 
 class Networks(nn.Module):
@@ -39,7 +37,7 @@ class Networks(nn.Module):
 @dataclass(frozen=True)
 class Constraint:
     multiplier: Multiplier  # its step, η3, is taken once for each session
-    discriminator_rate: float  # η2
+    rate: float  # η2, the discriminator's
     sets: Sets
     per_session: bool  # J_C is the mean of each session's mean cost, not the mean over all turns
 
@@ -53,131 +51,63 @@ class Training:
     constraint: Constraint | None = None
 
 
-@dataclass(frozen=True)
-class Decisions:
-    """The turns after the first, which are the policy's choices, with what it had seen before each."""
-
-    turns: pd.DataFrame
-    shelf: Shelf
-    item: Tensor
-    text: Tensor
-
-    @classmethod
-    def of(cls, played: pd.DataFrame, shelf: Shelf, reader: Reader) -> "Decisions":
-        last_turn = played.groupby("session")["turn"].transform("max")
-        seen = played[played["turn"] < last_turn]
-        text = reader(seen["comment"].tolist())
-        return cls(played[played["turn"] > 1], shelf, column(seen, "item", text), text)
-
-    def forward(self, policy: Policy) -> tuple[Tensor, Tensor]:
-        """The policy's log-probabilities, and the critic's value in units of reward."""
-        grid, place = by_turn(self.turns, policy.inputs(self.shelf.visual[self.item], self.text))
-        state = policy.tracker(grid[1:])[0][place[0] - 1, place[1]]
-        # Detached, so that fitting the baseline does not move the policy out of its trust region.
-        value = policy.critic(torch.cat([state.detach(), place[0][:, None] / MAX_TURNS], 1))[:, 0]
-        return policy.actor(state), MAX_TURNS * value
-
-    def advantages(self, reward: Tensor, value: Tensor) -> Tensor:
-        """Generalised advantage estimates. The paper's return has no discount, and the cap ends it."""
-        (rewards, place), (values, _) = by_turn(self.turns, reward), by_turn(self.turns, value)
-        advantage = rewards - values
-        advantage[:-1] += values[1:]
-        for turn in reversed(range(len(advantage) - 1)):
-            advantage[turn] += GAE * advantage[turn + 1]
-        return advantage[place]
-
-    def share_of_session(self) -> Tensor:
-        """1 / T, for a session of T decisions."""
-        session = column(self.turns, "session", self.text)
-        return 1 / session.bincount()[session]
-
-
 def batches(
-    store: Store, agent: Recommender, n_sessions: int, seed: int, label: str
+    store: Store, agent: Recommender, n_sessions: int, label: str, state: State
 ) -> Iterator[tuple[int, pd.DataFrame]]:
     """Played sessions, with the count so far. A batch with no decision in it is left out."""
-    rng, env = np.random.default_rng(seed), ShoppingEnv(store, BATCH)
-    for done in progress(range(0, n_sessions, BATCH), label):
+    env = ShoppingEnv(store, BATCH)
+    for number in resumable(math.ceil(n_sessions / BATCH), label, state):
+        done = number * BATCH
         if n_sessions - done < BATCH:
             env = ShoppingEnv(store, n_sessions - done)
-        played = play(env, agent, int(rng.integers(2**63)))
+        played = play(env, agent, int(torch.randint(2**62, ())))
         if agent.actions:
             yield done + env.num_envs, played
 
 
 def fit_start(nets: Networks, store: Store, reader: Reader, n_sessions: int, seed: int) -> pd.DataFrame:
-    """The pretrained recommender of Algorithm 1: it learns to name the target's labels from its own dialogues."""
-    optimiser = adam(nets.policy, START_RATE)
+    """Algorithm 1's pretrained recommender, which learns from its own dialogues with supervision."""
+    agent, optimiser = nets.agent(store, reader, Choice()), adam(nets.policy, START_RATE)
     labels = torch.as_tensor(store.labels, device=store.shelf.visual.device)
-    recent: deque[Decisions] = deque(maxlen=50)
-    curve = []
+    recent: list[Decisions] = []
+    curve: list[dict] = []
     with seeded(seed), training(nets):
-        for done, played in batches(
-            store, nets.agent(store, reader, Choice()), n_sessions, seed, "supervised start"
-        ):
-            recent.append(Decisions.of(played, store.shelf, reader))
+        for done, played in batches(store, agent, n_sessions, "start", [nets, optimiser, recent, curve]):
+            recent[:] = [*recent, Decisions.of(played, reader)][-KEPT:]
             # Playing costs more than learning, so earlier batches are used again.
-            for decisions in (recent[i] for i in [-1, *torch.randint(len(recent), (REPLAYS,)).tolist()]):
-                descend(optimiser, _start_loss(nets.policy, decisions, labels))
+            for index in [-1, *torch.randint(len(recent), (REPLAYS,)).tolist()]:
+                supervised_step(nets.policy, optimiser, recent[index], store.shelf, labels)
             anneal(optimiser, START_RATE, done / n_sessions)
-            curve.append({"sessions": done, **session_scores(played).mean()})
+            curve.append({"sessions": done, **session_scores(played).mean().to_dict()})
     return pd.DataFrame(curve)
-
-
-def _start_loss(policy: Policy, decisions: Decisions, labels: Tensor) -> Tensor:
-    log_probs, value = decisions.forward(policy)
-    errors = label_loss(log_probs, labels[column(decisions.turns, "target", labels)])
-    weights = decisions.share_of_session()  # or the long, failed sessions would drown the rest
-    advantage = decisions.advantages(column(decisions.turns, "reward", value).float(), value.detach())
-    return errors @ weights / weights.sum() + _value_loss(value, advantage + value.detach())
 
 
 def algorithm_1(nets: Networks, store: Store, reader: Reader, how: Training, seed: int) -> pd.DataFrame:
     """Reward Constrained Recommendation. Without a constraint it is plain RL."""
-    agent = nets.agent(store, reader, how.choice)
-    optimiser = adam(nets.policy, how.policy_rate)
+    agent, optimiser = nets.agent(store, reader, how.choice), adam(nets.policy, how.policy_rate)
+    curve: list[dict] = []
+    state: list = [nets, optimiser, curve]
     if constraint := how.constraint:
-        learner = OnlineLearner(
-            nets.discriminator, store, reader, constraint.sets, constraint.discriminator_rate
-        )
-        multiplier = constraint.multiplier
-    curve = []
-    with seeded(seed), training(nets):
-        for done, played in batches(store, agent, how.n_sessions, seed + 1, how.label):
-            decisions = Decisions.of(played, store.shelf, reader)
-            reward = column(decisions.turns, "reward", decisions.text).float()
-            row = {"sessions": done, **session_scores(played).mean()}
+        learner = OnlineLearner(nets.discriminator, store, reader, constraint.sets, constraint.rate)
+        multipliers = [constraint.multiplier]
+        state += [learner.optimiser, learner.memory, multipliers]
+
+    with seeded(seed + 1), training(nets):
+        for done, played in batches(store, agent, how.n_sessions, how.label, state):
+            decisions = Decisions.of(played, reader)
+            row = {"sessions": done, **session_scores(played).mean().to_dict()}
             if constraint:
                 cost = recommended_pairs(played, reader).costs(nets.discriminator, store.shelf)
                 weights = decisions.share_of_session() if constraint.per_session else torch.ones_like(cost)
-                reward = multiplier.penalised(reward, weights * cost)
-                row |= {"cost": float(cost @ weights / weights.sum()), "loss": learner.learn(played)}  # (4)
-                for _ in range(played["session"].nunique()):
-                    multiplier = multiplier.updated(row["cost"])  # (10)
-                row["lambda"] = multiplier.value
-            _improve(nets.policy, optimiser, decisions, torch.cat(agent.actions), reward)  # (8)
+                penalised = multipliers[-1].penalised(decisions.reward, weights * cost)  # (6)
+                decisions = replace(decisions, reward=penalised)
+                row["cost"] = float(cost @ weights / weights.sum())
+                row["loss"] = learner.learn(played)  # (4), in place of (9)
+                multipliers.append(multipliers[-1].updated(row["cost"], played["session"].nunique()))  # (10)
+                row["lambda"] = multipliers[-1].value
+            trust_region_steps(
+                nets.policy, optimiser, decisions, store.shelf, torch.cat(agent.actions)
+            )  # (8)
             anneal(optimiser, how.policy_rate, done / how.n_sessions)
             curve.append(row)
     return pd.DataFrame(curve)
-
-
-def _improve(
-    policy: Policy, optimiser: torch.optim.Optimizer, decisions: Decisions, actions: Tensor, reward: Tensor
-) -> None:
-    """Policy-gradient steps within a trust region: PPO's clipped ratio, and a limit on the KL."""
-    for step in range(PASSES):
-        log_probs, value = decisions.forward(policy)
-        if step == 0:
-            old = log_probs.detach()
-            advantage = decisions.advantages(reward, value.detach())
-            returns = advantage + value.detach()
-            advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-6)
-        elif (old.exp() * (old - log_probs)).sum((1, 2)).mean() > MAX_KL:
-            break
-        ratio = (log_prob(log_probs, actions) - log_prob(old, actions)).exp()
-        gain = torch.minimum(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
-        descend(optimiser, _value_loss(value, returns) - gain.mean())
-
-
-def _value_loss(value: Tensor, returns: Tensor) -> Tensor:
-    return ((value - returns) / MAX_TURNS).square().mean()

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from lib.progress import progress
+from lib.nets.resume import resumable
 
 Net = TypeVar("Net", bound=nn.Module)
 
@@ -78,11 +78,12 @@ def minimise(
     """Adam on `loss(rows)`, over shuffled batches of row numbers. Returns the loss of each step."""
     per_epoch = math.ceil(n_examples / batch_size)
     optimiser = adam(net, rate)
-    losses = []
+    losses: list[float] = []
+    batches: list[Tensor] = []
     with seeded(seed), training(net):
-        for step in progress(range(epochs * per_epoch), label):
+        for step in resumable(epochs * per_epoch, label, [net, optimiser, losses, batches]):
             if step % per_epoch == 0:
-                batches = torch.randperm(n_examples).to(device_of(net)).split(batch_size)
+                batches[:] = torch.randperm(n_examples).to(device_of(net)).split(batch_size)
             anneal(optimiser, rate, step / (epochs * per_epoch))
             losses.append(descend(optimiser, loss(batches[step % per_epoch])))
     return pd.DataFrame({"loss": losses})

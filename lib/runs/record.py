@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from threadpoolctl import threadpool_info
 
 from lib.errors import InputError
-from lib.runs.cache import NUMERIC_PACKAGES
+from lib.runs.cache import numeric_versions
 from lib.runs.fingerprint import LIB, lib_fingerprint
 
 MEDIA_TYPE = "application/vnd.recbook.record+json"
@@ -49,8 +49,11 @@ class Record(BaseModel):
             parameters=parameters,
             data=data,
             metrics=table.to_dict("records"),
-            versions={"python": platform.python_version()}
-            | {name: version(name) for name in ("recbook", "gymnasium", *NUMERIC_PACKAGES)},
+            versions={
+                "python": platform.python_version(),
+                "recbook": version("recbook"),
+                **numeric_versions(),
+            },
             commit=_commit(),
             code=lib_fingerprint(),
             hardware={

@@ -1,6 +1,7 @@
 """The cache for stages that train a network. Apart from `cache`, so that only these import torch."""
 
 from collections.abc import Callable, Iterator
+from contextvars import copy_context
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -9,7 +10,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
-from lib.runs.cache import entry, load, save
+from lib.nets.resume import CHECKPOINT
+from lib.runs.cache import entry, fill, load, save
 from lib.runs.fingerprint import pieces
 
 P = ParamSpec("P")
@@ -21,12 +23,17 @@ def cached_fit(
 ) -> pd.DataFrame:
     """Train `net` in place by `fit`, or load the weights that it gave before. Returns the learning curve."""
 
+    folder = entry(fit, (net, args, kwargs))
+    checkpoint = folder.with_suffix(".checkpoint")
+
     def write(draft: Path) -> None:
+        CHECKPOINT.set(checkpoint)
         save(fit(net, *args, **kwargs), draft)
         weights = {name: value.cpu().clone() for name, value in net.state_dict().items()}
         save_file(weights, draft / "weights.safetensors")
 
-    folder = entry(fit, (net, args, kwargs), write)
+    copy_context().run(fill, folder, write)
+    checkpoint.unlink(missing_ok=True)
     net.load_state_dict(load_file(folder / "weights.safetensors"))
     return pd.DataFrame(load(folder))
 

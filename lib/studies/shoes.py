@@ -20,13 +20,14 @@ from lib.errors import InputError
 from lib.nets.fitting import build
 from lib.nets.sequence import Encoder
 from lib.nets.words import Vocabulary
-from lib.runs.cache import cached
+from lib.runs.cache import cached, cached_in_slices
 from lib.runs.fingerprint import fingerprint
 from lib.runs.weights import cached_fit
 from lib.studies.origin import Origin
 from lib.studies.settings import Common, Split, by_profile
 
 DEMO_ITEMS = 2000
+SLICE = 1024  # images in a cache entry
 
 
 class ShoeSettings(Common):
@@ -117,13 +118,13 @@ def _split(
             f"k = {settings.k}: a session may show {MAX_TURNS * settings.k} different items, "
             f"but the unseen catalogue has {n_unseen}. Raise n_items or lower k"
         )
-    features = cached(image_features, train.images, pretrained, settings.torch_device)
+    features = cached_in_slices(image_features, train.images, SLICE, pretrained, settings.torch_device)
     if settings.split == "validation":
         return {"seen": train[kept], "unseen": train[held]}, {
             "seen": features[kept],
             "unseen": features[held],
         }
-    unseen = cached(image_features, test.images, pretrained, settings.torch_device)
+    unseen = cached_in_slices(image_features, test.images, SLICE, pretrained, settings.torch_device)
     return {"seen": train, "unseen": test}, {"seen": features, "unseen": unseen}
 
 

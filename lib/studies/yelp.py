@@ -30,16 +30,16 @@ Method = Literal["real", "vae", "rl", "rcr", "rl_unanchored", "rcr_unanchored"]
 class Settings(Common):
     methods: Several[Method] = get_args(Method)
     split: Split = "test"
-    train_lines: int = by_profile(1000, 30_000, 267_314, ge=100)
+    train_lines: int = by_profile(2000, 30_000, 267_314, ge=100)
     held_out_lines: int = by_profile(2000, 76_392, 76_392, ge=500)
     width: int = by_profile(64, 192, 256, ge=8, le=4096)
     epochs: int = by_profile(3, 3, 6, ge=1, le=1000)
-    n_steps: int = by_profile(40, 300, 2000, ge=1, le=10_000_000)
+    n_steps: int = by_profile(100, 300, 2000, ge=1, le=10_000_000)
     n_samples: int = by_profile(300, 10_000, 10_000, ge=10, le=1_000_000)
     alpha: float = Field(0.1, ge=0, le=1)
     lambda_max: float = Field(1.0, ge=0)
     policy_rate: float = Field(5e-4, gt=0, le=1)
-    multiplier_rate: float = Field(0.01, gt=0, le=1)
+    multiplier_rate: float = Field(0.03, gt=0, le=1)
     anchor: float = Field(0.1, ge=0)
 
 

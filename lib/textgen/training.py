@@ -8,9 +8,9 @@ import torch
 
 from lib.lagrangian import Multiplier
 from lib.nets.fitting import adam, anneal, descend, seeded, training
+from lib.nets.resume import resumable
 from lib.nets.sequence import Decoder
 from lib.nets.words import lengths
-from lib.progress import progress
 from lib.textgen.generator import MAX_TOKENS, prior
 from lib.textgen.sentiment import Classifier
 
@@ -31,10 +31,10 @@ def reinforce(
 ) -> pd.DataFrame:
     pretrained = copy.deepcopy(generator)
     optimiser = adam(generator, how.rate)
-    multiplier = how.multiplier
-    curve = []
+    multipliers = [how.multiplier]
+    curve: list[dict] = []
     with seeded(seed), training(generator):
-        for step in progress(range(how.n_steps), how.label):
+        for step in resumable(how.n_steps, how.label, [generator, optimiser, multipliers, curve]):
             z = prior(generator, BATCH)
             tokens = generator.sample(z, MAX_TOKENS)
             log_prob = generator.log_prob(tokens, z)
@@ -45,13 +45,10 @@ def reinforce(
                 ).exp()
                 cost = constraint(tokens).sigmoid()
                 drift = log_prob - pretrained.log_prob(tokens, z)
-                gain = multiplier.penalised(reward, cost) - how.anchor * drift
+                gain = multipliers[-1].penalised(reward, cost) - how.anchor * drift
             anneal(optimiser, how.rate, step / how.n_steps)
             descend(optimiser, -((gain - gain.mean()) * log_prob).mean())
-            multiplier = multiplier.updated(cost.mean().item())
-            means = {"reward": reward, "cost": cost, "kl": drift}
-            curve.append(
-                {"step": step + 1, "lambda": multiplier.value}
-                | {k: v.mean().item() for k, v in means.items()}
-            )
+            multipliers.append(multipliers[-1].updated(cost.mean().item()))
+            row = {"reward": reward.mean().item(), "cost": cost.mean().item(), "kl": drift.mean().item()}
+            curve.append({"step": step + 1, "lambda": multipliers[-1].value, **row})
     return pd.DataFrame(curve)

@@ -1,0 +1,42 @@
+# Uses the active environment if it has this checkout installed, and otherwise sets up .venv.
+PYTHON ?= python3
+# PyPI's Linux build of torch brings gigabytes of CUDA libraries. For a GPU: make book TORCH_INDEX=
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+
+ACTIVE := $(shell $(PYTHON) -I -c "import lib, nbval, os, sysconfig; \
+	os.path.samefile(lib.__path__[0], 'lib') and print(sysconfig.get_path('scripts'))" 2>/dev/null)
+BIN := $(or $(ACTIVE),.venv/bin)
+SETUP := $(if $(ACTIVE),,.venv/installed)
+
+.PHONY: book test lint benchmark setup clean
+
+book: $(SETUP)
+	"$(BIN)/jupyter-book" build book --warningiserror --keep-going
+	@echo "The book is at $(CURDIR)/_build/html/index.html"
+
+test: $(SETUP)
+	"$(BIN)/pytest" --nbval -m "not benchmark"
+
+lint: $(SETUP)
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+
+benchmark: $(SETUP)
+	"$(BIN)/pytest" tests/benchmarks -m benchmark -s
+
+setup: $(SETUP)
+
+clean:
+	rm -rf _build book/chapters
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c "import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit( \
+		'recbook needs Python 3.11, 3.12 or 3.13. Name one, as in: make book PYTHON=python3.12')"
+	$(PYTHON) -m venv .venv
+ifneq ($(TORCH_INDEX),)
+	.venv/bin/python -m pip install --quiet --retries 0 --index-url $(TORCH_INDEX) torch torchvision \
+		|| echo "No CPU build of torch could be had; installing the default one."
+endif
+	.venv/bin/python -m pip install --editable ".[dev]"
+	touch $@

@@ -1,0 +1,19 @@
+title: recbook
+author: The recbook contributors
+copyright: "2027"
+only_build_toc_files: true
+bibtex_bibfiles: [references.bib]
+
+execute:
+  execute_notebooks: "off" # lib.runs.book has already run them, through papermill
+  stderr_output: remove # progress bars
+
+parse:
+  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+
+sphinx:
+  extra_extensions: [lib.runs.book, sphinx-mathjax-offline]
+  config:
+    bibtex_reference_style: author_year
+    html_theme_options:
+      navbar_persistent: [] # or there are two search boxes

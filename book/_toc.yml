@@ -1,0 +1,22 @@
+format: jb-book
+root: index
+parts:
+  - caption: Chapters
+    numbered: 1
+    chapters:
+      - file: chapters/01_background
+      - file: chapters/02_constraint_discriminator
+      - file: chapters/03_zappos_rcr
+      - file: chapters/04_yelp_text_generation
+      - file: chapters/05_interpretable_mdp
+      - file: chapters/06_np_hardness_examples
+      - file: chapters/07_table1_reproduction
+  - caption: Manual
+    chapters:
+      - file: manual/running
+      - file: manual/data
+      - file: manual/parameters
+      - file: manual/departures
+      - file: manual/library
+      - file: manual/performance
+      - file: references

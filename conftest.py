@@ -1,0 +1,13 @@
+"""Notebooks run at `smoke` size from an empty cache. They use real data if RECBOOK_DATA is set."""
+
+import os
+import tempfile
+
+from lib.runs.execute import anchor_environment
+
+
+def pytest_configure(config):
+    cache = tempfile.TemporaryDirectory(prefix="recbook-")
+    config.add_cleanup(cache.cleanup)
+    os.environ.update(RECBOOK_PROFILE="smoke", RECBOOK_CACHE=cache.name, TQDM_DISABLE="1")
+    anchor_environment()

@@ -1,0 +1,42 @@
+name: recbook
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - filelock>=3.15
+  - gymnasium>=1.1
+  - highspy>=1.11
+  - huggingface_hub>=0.30
+  - ipykernel>=6.29
+  - jupyter-book>=1,<2
+  - jupyterlab>=4
+  - matplotlib-base>=3.9
+  - mypy>=1.15
+  - nbformat>=5.10
+  - nbstripout>=0.8
+  - nbval>=0.11
+  - nltk>=3.9
+  - numpy>=2
+  - pandas>=2.2
+  - papermill>=2.6
+  - pillow>=10.1
+  - platformdirs>=4
+  - pulp>=3.3,<4
+  - pyarrow>=17
+  - pydantic>=2.12
+  - pytest>=8
+  - pytorch-cpu>=2.6
+  - pyyaml>=6
+  - ruff>=0.11
+  - safetensors>=0.4
+  - scikit-learn>=1.5
+  - scipy>=1.14
+  - seaborn>=0.13
+  - threadpoolctl>=3.5
+  - torchvision>=0.21
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - sphinx-mathjax-offline>=0.0.2 # not on conda-forge
+      - --editable .

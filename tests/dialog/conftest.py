@@ -1,0 +1,32 @@
+"""A small world with perfect perception, where a comment is one word that names the request."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+
+from lib.dialog.catalogue import EMPTY, Attributes
+from lib.dialog.environment import Rules, Store
+from lib.dialog.perception import N_FEATURES, Shelf
+from lib.dialog.simulator import Comments, differences
+
+ATTRIBUTES = Attributes(("x", "y", "z"), (tuple("abcd"), tuple("efgh"), tuple("ijklm")))
+
+
+@pytest.fixture(scope="session")
+def store():
+    labels = np.array(list(itertools.product(*map(range, ATTRIBUTES.sizes))) * 3)
+    beliefs = torch.eye(13)[labels + ATTRIBUTES.offsets].sum(1)
+    noise = torch.randn(len(labels), N_FEATURES, generator=torch.Generator().manual_seed(0))
+    shelf = Shelf(ATTRIBUTES, torch.cat([noise / noise.norm(dim=1, keepdim=True), beliefs], 1))
+    labels[::7, 2] = EMPTY
+    inputs = differences(ATTRIBUTES)
+    return Store(
+        shelf, labels, Comments.of(inputs.assign(draw=0, sentence=inputs["request"].astype(str))), Rules()
+    )
+
+
+@pytest.fixture(scope="session")
+def reader():
+    return lambda comments: torch.eye(14)[[int(comment or 13) for comment in comments], :13]

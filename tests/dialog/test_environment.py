@@ -1,0 +1,129 @@
+import dataclasses
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from gymnasium.vector import VectorEnv
+
+from lib.dialog.agents import Choice, RandomItems
+from lib.dialog.catalogue import EMPTY
+from lib.dialog.environment import Rules, ShoppingEnv
+from lib.dialog.evaluation import evaluate, evaluate_random, play_sessions
+from lib.dialog.sessions import play, session_scores
+from lib.dialog.training import Networks
+from lib.errors import InputError
+from lib.nets.fitting import build, seeded
+
+
+def test_played_sessions_follow_the_protocol_turn_by_turn(store):
+    turns = evaluate_random(store, 60, sessions_seed=0, seed=0)
+    scores, shelf = session_scores(turns), store.shelf
+    assert set(turns.groupby("session")["found"].any()) == {True, False}
+    for session, rows in turns.groupby("session"):
+        assert rows["item"].is_unique
+        assert rows["turn"].tolist() == list(range(1, len(rows) + 1))
+        asked, violations = set(), 0
+        for row in rows.itertuples():
+            shown, wanted = store.labels[row.item], store.labels[row.target]
+            wrong = {a for a in range(3) if wanted[a] != EMPTY and shown[a] != wanted[a]}
+            violations += len(wrong & asked)
+            distance = (shelf.features[row.item] - shelf.features[row.target]).norm().item()
+            differing = (shelf.predicted[row.item] != shelf.predicted[row.target]).sum().item()
+            penalty = 3 * (row.turn == 50 and bool(wrong))
+            assert row.reward == pytest.approx(-distance - 0.5 * differing - penalty, abs=1e-5)
+            assert row.found == (not wrong)
+            if wrong:
+                name, value = shelf.attributes.requests[int(row.comment)]
+                attribute = shelf.attributes.names.index(name)
+                assert attribute in wrong
+                assert value == shelf.attributes.values[attribute][wanted[attribute]]
+                asked.add(attribute)
+        assert row.found or row.turn == 50
+        assert scores.loc[session].tolist() == [
+            *(row.found and row.turn <= n for n in (10, 20, 30)),
+            row.turn,
+            violations,
+        ]
+
+
+def test_the_attribute_commented_on_is_uniform_among_the_wrong_ones(store):
+    first = evaluate_random(store, 3000, 0, 0).query("turn == 1")
+    wanted = store.labels[first["target"]]
+    all_wrong = first[((store.labels[first["item"]] != wanted) & (wanted != EMPTY)).all(1)]
+    attribute = np.digitize(all_wrong["request"], store.shelf.attributes.offsets) - 1
+    assert np.bincount(attribute) / len(attribute) == pytest.approx([1 / 3] * 3, abs=0.05)
+
+
+def test_in_evaluation_an_agent_receives_no_reward_label_or_target(store):
+    received = []
+
+    class Spy(RandomItems):
+        def begin(self, *args, **kwargs):
+            received.append((args, kwargs))
+
+        def recommend(self, turn):
+            received.append(turn)
+            return super().recommend(turn)
+
+    turns = play_sessions(Spy(len(store.shelf), 1, np.random.default_rng(0)), store, 20, 0)
+    assert received[0] == ((20,), {})
+    for number, turn in enumerate(received[1:], 1):
+        assert set(vars(turn)) == {"session", "item", "comment", "shown"}
+        history = turns[turns["session"].isin(turn.session) & (turns["turn"] <= number)]
+        assert turn.shown.tolist() == history.groupby("session")["item"].agg(list).tolist()
+        assert turn.comment == history.query("turn == @number")["comment"].tolist()
+        assert turn.item.tolist() == turn.shown[:, -1].tolist()
+    assert [field.name for field in dataclasses.fields(store.shelf)] == ["attributes", "visual"]
+
+
+@pytest.mark.parametrize("choice", [Choice(), Choice(naive=True), Choice(retries=3, threshold=0.4)])
+def test_the_recommender_acts_on_what_it_was_told_alone(store, reader, choice):
+    """Replayed without the environment, its labels or its rewards, it makes the same choices."""
+    nets, told = build(lambda: Networks(store.shelf), 0, "cpu"), []
+    weights = {name: value.clone() for name, value in nets.state_dict().items()}
+    agent = nets.agent(store, reader, choice)
+    recommend = agent.recommend
+    agent.recommend = lambda turn: told.append((turn, recommend(turn))) or told[-1][1]
+    with seeded(0):
+        play_sessions(agent, store, 20, 0)
+    blind = nets.agent(replace(store, labels=None, comments=None), reader, choice)
+    with seeded(0):
+        blind.begin(20)
+        assert all((blind.recommend(turn) == items).all() for turn, items in told)
+    assert all(torch.equal(value, weights[name]) for name, value in nets.state_dict().items())
+
+
+def test_every_agent_meets_the_same_sessions(store, reader):
+    nets = build(lambda: Networks(store.shelf), 0, "cpu")
+    played = evaluate_random(store, 40, 7, seed=1), evaluate(nets, store, reader, Choice(), 40, 7, seed=2)
+    pd.testing.assert_frame_equal(*(turns.query("turn == 1") for turns in played))
+
+
+def test_more_items_a_turn_end_sessions_sooner(store):
+    one, four = (evaluate_random(replace(store, rules=Rules(k=k)), 200, 0, 0) for k in (1, 4))
+    assert session_scores(four)["ni"].mean() < 0.6 * session_scores(one)["ni"].mean()
+
+
+def test_it_is_a_gymnasium_vector_env_whose_slots_reset_alone(store):
+    env = ShoppingEnv(store, 3)
+    assert isinstance(env, VectorEnv)
+    observation, before = env.reset(seed=0)
+    assert observation in env.observation_space
+    observation, *_ = env.step(env.action_space.sample())
+    assert observation in env.observation_space
+    again, after = env.reset(options={"reset_mask": np.array([False, True, False])})
+    assert again["comment"] == (observation["comment"][0], "", observation["comment"][2])
+    assert (before["target"] == after["target"]).tolist() == [True, False, True]
+
+
+def test_a_repeated_item_and_too_small_a_catalogue_are_refused(store):
+    class Stubborn(RandomItems):
+        def recommend(self, turn):
+            return turn.item[:, None]
+
+    with pytest.raises(InputError, match="shown before"):
+        play(ShoppingEnv(store, 5), Stubborn(0, 1, None), 0)
+    with pytest.raises(InputError, match="lower k"):
+        ShoppingEnv(replace(store, rules=Rules(k=5)), 1)

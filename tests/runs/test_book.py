@@ -1,0 +1,94 @@
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import nbformat
+import pytest
+
+from lib.errors import InputError
+from lib.runs import book
+from lib.runs.record import read_record
+
+pytestmark = pytest.mark.slow
+CHAPTER = "01_background.ipynb"
+
+
+@pytest.fixture
+def notebooks(tmp_path, root):
+    (tmp_path / "notebooks").mkdir()
+    shutil.copy(root / "notebooks" / CHAPTER, tmp_path / "notebooks")
+    return tmp_path / "notebooks"
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def command(module, *args, cwd):
+    return subprocess.run(
+        [sys.executable, "-m", module, *map(str, args)], cwd=cwd, capture_output=True, text=True
+    )
+
+
+def test_a_chapter_is_stale_after_any_change_and_only_then(notebooks, tmp_path, monkeypatch):
+    def ran():
+        return book.run_stale_chapters(notebooks, tmp_path / "chapters") == [CHAPTER]
+
+    assert ran()
+    assert not ran()
+    monkeypatch.setenv("RECBOOK_PROFILE", "quick")
+    assert ran()
+    monkeypatch.setattr(book, "lib_fingerprint", lambda: "edited")
+    assert ran()
+    (tmp_path / "data/yelp").mkdir(parents=True)
+    edit(notebooks / CHAPTER, "data_dir = None", "data_dir = '../data'")
+    assert ran()
+    (tmp_path / "data/yelp/sentiment.dev.0").write_text("new")
+    assert ran()
+    assert not ran()
+
+
+def test_missing_data_stops_the_build_before_any_chapter(notebooks, tmp_path, monkeypatch):
+    monkeypatch.setenv("RECBOOK_DATA", str(tmp_path))
+    with pytest.raises(InputError, match=r"ut-zap50k-data\.zip is missing"):
+        book.run_stale_chapters(notebooks, tmp_path / "chapters")
+    assert not (tmp_path / "chapters").exists()
+
+
+def test_a_failing_cell_fails_the_build_every_time(notebooks, tmp_path, root):
+    shutil.copytree(root / "book", tmp_path / "book", ignore=shutil.ignore_patterns("chapters"))
+    shutil.copy(root / "_config.yml", tmp_path)
+    edit(notebooks / CHAPTER, "shop = background.SHOP", "1 / 0")
+    build = [shutil.which("jupyter-book", path=sysconfig.get_path("scripts")), "build", "book"]
+    for _ in range(2):
+        result = subprocess.run(build, cwd=tmp_path, capture_output=True, text=True)
+        assert result.returncode != 0
+        assert f"{CHAPTER} failed. ZeroDivisionError" in result.stderr
+
+
+def test_papermill_runs_a_chapter_from_any_folder_and_leaves_a_record(notebooks, tmp_path):
+    result = command("papermill", notebooks / CHAPTER, "out.ipynb", "-p", "alpha", "3e-1", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    record = read_record(tmp_path / "out.ipynb")
+    assert (record.study, record.parameters["alpha"], record.parameters["profile"]) == (
+        "background",
+        0.3,
+        "smoke",
+    )
+    assert record.table.set_index("method").loc["lp", "cost"] == pytest.approx(0.3)
+    assert {"python", "torch"} < set(record.versions)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [("alpha", "2", "less than or equal to 1"), ("alfa", "0.3", "nearest is 'alpha'")],
+)
+def test_papermill_refuses_a_bad_parameter_before_any_work(notebooks, tmp_path, name, value, message):
+    result = command("papermill", notebooks / CHAPTER, "out.ipynb", "-p", name, value, cwd=tmp_path)
+    assert result.returncode != 0
+    assert message in result.stderr
+    assert sum(bool(cell.get("outputs")) for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells) == 1
+    with pytest.raises(InputError, match="no run record"):
+        read_record(tmp_path / "out.ipynb")

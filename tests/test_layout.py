@@ -1,0 +1,39 @@
+import re
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import yaml
+
+from lib.runs.fingerprint import LIB, imported_files
+
+
+@pytest.mark.parametrize("subject", ["dialog", "textgen", "imdp", "shop", "nets"])
+def test_a_subject_knows_nothing_of_studies_caches_or_plots(subject):
+    used = {
+        file.parent.name
+        for path in (LIB / subject).glob("*.py")
+        for file in imported_files(f"lib.{subject}.{path.stem}")
+    }
+    assert subject in used
+    assert not used & {"studies", "runs", "report"}
+
+
+def test_the_chapters_on_mdps_do_not_import_torch():
+    code = "import sys; from lib.studies import chapter, hardness, imdp; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_conda_environment_has_every_dependency_with_its_version(root):
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    *conda, pip = yaml.safe_load((root / "environment.yml").read_text())["dependencies"]
+    renamed = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
+    listed = {
+        re.sub(r"^[\w-]+", lambda name: renamed.get(name[0], name[0]), spec) for spec in conda + pip["pip"]
+    }
+    assert {
+        *project["dependencies"],
+        *project["optional-dependencies"]["dev"],
+        f"python{project['requires-python']}",
+    } <= listed
