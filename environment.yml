@@ -4,11 +4,13 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
+  - distributed>=2025.1
   - filelock>=3.15
   - gymnasium>=1.1
   - highspy>=1.11
   - huggingface_hub>=0.30
   - ipykernel>=6.29
+  - joblib>=1.4
   - jupyter-book>=1,<2
   - jupyterlab>=4
   - matplotlib-base>=3.9
@@ -22,12 +24,15 @@ dependencies:
   - papermill>=2.6
   - pillow>=10.1
   - platformdirs>=4
+  - pooch>=1.8
+  - psutil>=6
   - pulp>=3.3,<4
   - pyarrow>=17
   - pydantic>=2.12
   - pytest>=8
   - pytorch-cpu>=2.6
   - pyyaml>=6
+  - requests>=2.32
   - ruff>=0.11
   - safetensors>=0.4
   - scikit-learn>=1.5
@@ -36,6 +41,9 @@ dependencies:
   - threadpoolctl>=3.5
   - torchvision>=0.21
   - tqdm>=4.66
+  - typer>=0.16
+  - types-pyyaml
+  - types-requests
   - pip
   - pip:
       - sphinx-mathjax-offline>=0.0.2 # not on conda-forge

@@ -1,1 +1,6 @@
 """The library behind recbook. `book/manual/library.md` is its map."""
+
+import os
+
+# By default torch's idle threads spin for so long that two runs on the same cores slow each other tenfold.
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")

@@ -12,10 +12,13 @@ class Source:
     name: str
     address: str  # of the folder that serves the file
     rows: tuple[int, ...] = ()  # the counts that a whole copy may have
+    git_blob: str | None = None  # the official file's hash
+    member: tuple[str, str | None] = ("", None)  # in a zip: how a name ends, and that file's SHA-256 if known
+    archive: str | None = None  # the zip that it is served in
 
     @property
     def url(self) -> str:
-        return self.address + self.name
+        return self.address + (self.archive or self.name)
 
     def locate(self, data_dir: Path) -> Path:
         """The file, or the folder that a zip was unpacked into."""
@@ -44,7 +47,7 @@ class Source:
 
     @property
     def _remedy(self) -> str:
-        return f"Download {self.url} into the folder {self.folder}/ of your data folder."
+        return f"Run `recbook fetch {self.folder}`, or download {self.url} yourself."
 
 
 _ZAPPOS = "https://vision.cs.utexas.edu/projects/finegrained/utzap50k/"
@@ -53,20 +56,23 @@ _YELP = (
     "f078a9d342705ea62b04dd3ac5926d3467c2ac63/data/yelp/"
 )
 _TOURS = "https://raw.githubusercontent.com/lpeska/HT2020/209a3abf60fdeefda53a96f736192caaab60281c/"
+_LABELS_SHA256 = "9240be4304aa4bc66f3e127bc633426ca545ebcc2d70a755fd1bbbc734ade32e"
 
-ZAPPOS_LABELS = Source("zappos", "ut-zap50k-data.zip", _ZAPPOS, (50_025,))
-ZAPPOS_IMAGES = Source("zappos", "ut-zap50k-images.zip", _ZAPPOS)
+ZAPPOS_LABELS = Source(
+    "zappos", "ut-zap50k-data.zip", _ZAPPOS, (50_025,), member=("meta-data.csv", _LABELS_SHA256)
+)
+ZAPPOS_IMAGES = Source("zappos", "ut-zap50k-images.zip", _ZAPPOS, member=(".jpg", None))
 
 # A public cut of the training files to 30,000 lines is in circulation, and is accepted too.
 YELP = {
-    part: Source("yelp", f"sentiment.{part}", _YELP, rows)
-    for part, rows in {
-        "train.0": (176_787, 30_000),
-        "train.1": (267_314, 30_000),
-        "dev.0": (25_278,),
-        "dev.1": (38_205,),
-        "test.0": (50_278,),
-        "test.1": (76_392,),
+    part: Source("yelp", f"sentiment.{part}", _YELP, rows, git_blob)
+    for part, (rows, git_blob) in {
+        "train.0": ((176_787, 30_000), "036fc63dbd061c90f6ee7239153a091e65efebaf"),
+        "train.1": ((267_314, 30_000), "bacfff7637e2e98b9c37590c29e81f0ec99bf7ab"),
+        "dev.0": ((25_278,), "1d011d817f637bece07533d8ef8e70227298f980"),
+        "dev.1": ((38_205,), "f36e27ed83f3581ed17470ed4add7a2e56845df5"),
+        "test.0": ((50_278,), "897fb6c896404c65f6dc062a9827f2d6b586ad59"),
+        "test.1": ((76_392,), "219a8fb4b7c10520f21422e273dc38c72c0100c9"),
     }.items()
 }
 
@@ -78,4 +84,23 @@ TOURS = {
         _TOURS + "onlineResults_secondExperiment/",
         (11_263,),
     ),
+}
+
+CLOTHES = Source(
+    "clicks",
+    "e-shop clothing 2008.csv",
+    "https://archive.ics.uci.edu/static/public/553/",
+    (165_474,),
+    archive="clickstream+data+for+online+shopping.zip",
+)
+
+SOURCES = [ZAPPOS_LABELS, ZAPPOS_IMAGES, *YELP.values(), *TOURS.values(), CLOTHES]
+TERMS = {
+    "zappos": "zappos: UT-Zappos50K, by Yu & Grauman (CVPR 2014). 300 MB.\n"
+    f"  For academic, non-commercial use only. See {_ZAPPOS}",
+    "yelp": "yelp: Yelp review sentences, prepared by Shen et al. (NeurIPS 2017). 30 MB.\n"
+    "  Their repository is under Apache-2.0; the reviews come from Yelp, whose own terms may apply.",
+    "clicks": "clicks: a tour operator's logs, by Peska & Vojtas (HT 2020), and a clothes shop's,\n"
+    "  by Lapczynski & Bialowas (UCI data set 553). 9 MB.\n"
+    "  The first has no stated licence. The second is under CC BY 4.0, to our knowledge.",
 }

@@ -101,5 +101,5 @@ def test_a_bad_file_is_named_with_its_address(data, name, fault):
         READERS[name](data)
     message = str(refusal.value)
     assert message.startswith(str(path))
-    assert "Download https://" in message
+    assert f"`recbook fetch {path.parent.name}`, or download https://" in message
     assert (f"a copy at {data / path.name}" in message) == (fault == "misplaced")

@@ -10,10 +10,11 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 
 from lib.errors import InputError
+from lib.files import write_text
 from lib.report.published import PUBLISHED
-from lib.runs.execute import RunFailed, anchor_environment, execute
+from lib.runs.execute import anchor_environment, execute
 from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
-from lib.runs.record import read_record
+from lib.runs.notebooks import Notebook, read_record
 from lib.sources import TOURS, YELP, ZAPPOS_IMAGES, ZAPPOS_LABELS
 
 logger = logging.getLogger(__name__)
@@ -46,9 +47,8 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
         # A notebook's own parameters may name other data than the environment does.
         return fingerprint(shared, source, data(read_record(page).parameters["data_dir"]))
 
-    chapters.mkdir(exist_ok=True)
     ran = []
-    for notebook in sorted(notebooks.glob("*.ipynb")):
+    for notebook in sorted(notebooks.glob("[0-9][0-9]_*.ipynb")):
         page, source = chapters / notebook.name, notebook.read_bytes()
         stamp_file = page.with_suffix(".stamp")
         if page.exists() and stamp_file.exists() and stamp_file.read_text() == stamp(source, page):
@@ -62,12 +62,10 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
 
 
 def _run(notebook: Path, page: Path) -> None:
-    try:
-        execute(notebook, page, parameters={})
-    except RunFailed as error:
-        raise InputError(
-            f"{notebook.name} failed. {error}\nThe notebook as far as it ran is {page}"
-        ) from None
+    done = execute(Notebook.read(notebook).cleared(), parameters={}, environment={})
+    write_text(page, done.text())
+    if done.error:
+        raise InputError(f"{notebook.name} failed. {done.error}\nThe notebook as far as it ran is {page}")
 
 
 def _data_fingerprint(data_dir: str | None) -> str | None:

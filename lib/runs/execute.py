@@ -1,15 +1,18 @@
-"""Running one notebook through papermill."""
+"""Running one notebook through papermill. It is safe to run several at once, from threads."""
 
 import os
+import sys
+import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import papermill
+from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
-
-class RunFailed(Exception):
-    """A cell raised, or the kernel died."""
+from lib.runs.notebooks import Notebook
 
 
 def anchor_environment() -> None:
@@ -19,11 +22,42 @@ def anchor_environment() -> None:
             os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
 
 
-def execute(notebook: Path, output: Path, parameters: dict[str, Any]) -> None:
-    # Started elsewhere, a kernel could import a `lib` that lies in the current folder and not this one.
-    try:
-        papermill.execute_notebook(notebook, output, parameters, cwd=notebook.parent, progress_bar=False)
-    except papermill.PapermillExecutionError as error:
-        raise RunFailed(f"{error.ename}: {error.evalue}") from error
-    except DeadKernelError as error:
-        raise RunFailed("The kernel died, perhaps for lack of memory") from error
+def execute(
+    notebook: Notebook, parameters: dict[str, Any], environment: Mapping[str, str], stop: Event | None = None
+) -> Notebook:
+    """The notebook as far as it ran; its `error` tells of a failure. Setting `stop` ends the run."""
+    with tempfile.TemporaryDirectory(prefix="recbook-") as scratch:
+        source, output = Path(scratch, "in.ipynb"), Path(scratch, "out.ipynb")
+        source.write_text(notebook.text(), encoding="utf-8")
+        # Not the current folder, where the kernel could find another `lib`. A worker may lack the notebook's.
+        home = Path(notebook.name).parent
+        folder = home if home.is_dir() else scratch
+
+        class Kernel(AsyncKernelManager):
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                if sys.platform != "win32":  # kernels that start together can pick the same TCP port
+                    self.transport, self.ip = "ipc", str(Path(scratch, "kernel"))
+                await super().start_kernel(
+                    **options | {"cwd": str(folder), "env": os.environ | dict(environment)}
+                )
+
+            async def is_alive(self) -> bool:  # type: ignore[override]
+                return not (stop and stop.is_set()) and await super().is_alive()
+
+        error = None
+        try:
+            papermill.execute_notebook(
+                source,
+                output,
+                parameters,
+                progress_bar=False,
+                start_timeout=300,
+                kernel_manager_class=Kernel,
+                shutdown_kernel="immediate",
+            )
+        except papermill.PapermillExecutionError:
+            pass  # the cell's output has it
+        except DeadKernelError:
+            error = "the kernel died, perhaps for lack of memory"
+        done = Notebook(notebook.name, Notebook.read(output).content)
+        return done.failed(error) if error else done

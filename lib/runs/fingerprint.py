@@ -57,7 +57,7 @@ def _logic(source: bytes) -> str:
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
             del node.body[0]
-    return ast.dump(tree)
+    return ast.unparse(tree)
 
 
 def imported_files(module: str) -> list[Path]:

@@ -10,16 +10,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-import nbformat
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 from threadpoolctl import threadpool_info
 
 from lib.errors import InputError
 from lib.runs.cache import numeric_versions
-from lib.runs.fingerprint import LIB, lib_fingerprint
+from lib.runs.fingerprint import LIB, code_fingerprint
 
 MEDIA_TYPE = "application/vnd.recbook.record+json"
+CURVE_POINTS = 100
 
 
 class Record(BaseModel):
@@ -28,9 +28,10 @@ class Record(BaseModel):
     parameters: dict[str, Any]  # as they took effect, defaults included
     data: dict[str, str]  # name, description, fingerprint
     metrics: list[dict[str, Any]]
+    curves: list[dict[str, Any]]  # thinned
     versions: dict[str, str]
     commit: str | None
-    code: str  # a fingerprint of `lib`, which tells edits that the commit does not
+    code: str  # a fingerprint of the study's code, which tells edits that the commit does not
     hardware: dict[str, Any]
     started: datetime
     seconds: float
@@ -42,6 +43,7 @@ class Record(BaseModel):
         parameters: dict[str, Any],
         data: dict[str, str],
         table: pd.DataFrame,
+        curves: pd.DataFrame,
         started: datetime,
     ) -> "Record":
         return cls(
@@ -49,13 +51,14 @@ class Record(BaseModel):
             parameters=parameters,
             data=data,
             metrics=table.to_dict("records"),
+            curves=_thinned(curves).to_dict("records"),
             versions={
                 "python": platform.python_version(),
                 "recbook": version("recbook"),
                 **numeric_versions(),
             },
             commit=_commit(),
-            code=lib_fingerprint(),
+            code=code_fingerprint(f"lib.studies.{study}"),
             hardware={
                 "system": f"{platform.system()} {platform.machine()}",
                 "processor": _processor(),
@@ -65,6 +68,37 @@ class Record(BaseModel):
             started=started,
             seconds=(datetime.now(UTC) - started).total_seconds(),
         )
+
+    @classmethod
+    def read(cls, stored: bytes | dict[str, Any], origin: str) -> "Record":
+        try:
+            return (
+                cls.model_validate_json(stored) if isinstance(stored, bytes) else cls.model_validate(stored)
+            )
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if fault["loc"] == ("format",):
+                raise InputError(
+                    f"{origin} has a record of format {fault['input']}: upgrade recbook"
+                ) from None
+            raise InputError(f"{origin} has a damaged record: {fault['msg']} {fault['loc'] or ''}") from None
+
+    def text(self) -> str:
+        """JSON with a line for each field and each row, to be small and to show well in a diff."""
+
+        def field(value: Any) -> str:
+            rows = isinstance(value, list)
+            return (
+                "[" + ",".join(f"\n  {json.dumps(row)}" for row in value) + "]" if rows else json.dumps(value)
+            )
+
+        fields = json.loads(self.model_dump_json()).items()
+        return "{\n" + ",\n".join(f' "{name}": {field(value)}' for name, value in fields) + "\n}\n"
+
+    @property
+    def real_data(self) -> str | None:
+        """The data's fingerprint, unless the data was generated."""
+        return None if self.data["name"] in ("demo", "toy") else self.data["fingerprint"]
 
     @property
     def table(self) -> pd.DataFrame:
@@ -83,22 +117,13 @@ class Record(BaseModel):
         }
 
 
-def read_record(path: Path | str) -> Record:
-    """From a notebook that papermill or JupyterLab ran to its end."""
-    try:
-        cells = nbformat.reads(Path(path).read_text(encoding="utf-8"), as_version=4).cells
-    except (OSError, ValueError, AttributeError, nbformat.ValidationError) as error:
-        raise InputError(f"{path} cannot be read as a notebook: {error}") from None
-    outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
-    records = [output[MEDIA_TYPE] for output in outputs if MEDIA_TYPE in output]
-    if not records:
-        raise InputError(f"{path} holds no run record: it is not a chapter, or did not run to its end")
-    try:
-        return Record.model_validate(records[-1])
-    except ValidationError as error:
-        raise InputError(
-            f"{path} holds a record that this version cannot read: {error.errors()[0]['loc']}"
-        ) from None
+def _thinned(curves: pd.DataFrame) -> pd.DataFrame:
+    """Each method's curve as the means of at most `CURVE_POINTS` stretches."""
+    if curves.empty:
+        return curves
+    method = curves.groupby("method", sort=False)["method"]
+    stretch = (method.cumcount() * CURVE_POINTS // method.transform("size")).to_numpy()
+    return curves.groupby(["method", stretch], sort=False).mean().round(5).reset_index("method")
 
 
 def _commit() -> str | None:

@@ -23,7 +23,8 @@ def cached_fit(
 ) -> pd.DataFrame:
     """Train `net` in place by `fit`, or load the weights that it gave before. Returns the learning curve."""
 
-    folder = entry(fit, (net, args, kwargs))
+    # Rounding depends on the thread count, and training makes much of it.
+    folder = entry(fit, (net, args, kwargs, torch.get_num_threads()))
     checkpoint = folder.with_suffix(".checkpoint")
 
     def write(draft: Path) -> None:

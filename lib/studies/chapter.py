@@ -22,7 +22,7 @@ class Chapter(Generic[S]):
         self.started = datetime.now(UTC)
         use_style()
 
-    def record(self, origin: Origin, table: pd.DataFrame) -> Record:
+    def record(self, origin: Origin, table: pd.DataFrame, curves: pd.DataFrame | None = None) -> Record:
         """Also gives the page its opening line, under the key `origin`."""
         settings = self.settings
         line = f"Made from {origin.description}; profile {settings.profile}, seed {settings.seed}."
@@ -30,4 +30,6 @@ class Chapter(Generic[S]):
             line += " Demo data shows how the methods work, and is no evidence about the papers."
         glue_values(origin=line)
         study = type(settings).__module__.rpartition(".")[2]
-        return Record.of(study, settings.model_dump(mode="json"), asdict(origin), table, self.started)
+        return Record.of(
+            study, settings.model_dump(mode="json"), asdict(origin), table, pd.DataFrame(curves), self.started
+        )

@@ -34,6 +34,11 @@ class Settings(Common):
     kappa_r: float = Field(0.8, ge=0.01, le=1)
     kappa_n: float = Field(0.8, ge=0.01, le=1)
 
+    data_fields = ("data_dir", "log")
+
+    def read_data(self) -> pd.DataFrame | None:
+        return read_tours(self.data_dir, self.log) if self.data_dir else None
+
 
 @dataclass(frozen=True)
 class World:
@@ -48,8 +53,7 @@ def run(settings: Settings) -> pd.DataFrame:
 
 
 def prepare(settings: Settings) -> World:
-    if settings.data_dir:
-        log = read_tours(settings.data_dir, settings.log)
+    if (log := settings.read_data()) is not None:
         name, source = str(settings.log), f"a Czech tour operator's log of {settings.log[-4:]}"
     else:
         rng = settings.data_rng("visits")

@@ -5,7 +5,7 @@ import difflib
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -48,6 +48,8 @@ def from_environment(name: str, default: Any) -> Any:
 
 class Common(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    data_fields: ClassVar[tuple[str, ...]] = ("data_dir",)
 
     profile: Literal["smoke", "quick", "paper"] = from_environment("RECBOOK_PROFILE", "quick")
     data_dir: Path | None = from_environment("RECBOOK_DATA", None)
@@ -112,6 +114,10 @@ class Common(BaseModel):
         import torch
 
         return self.device or ("cuda" if torch.cuda.is_available() else "cpu")
+
+    def read_data(self) -> Any:
+        """The real data that the study uses, if any. It may depend on the `data_fields` alone."""
+        return None
 
     def data_rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each use of `data_seed`."""

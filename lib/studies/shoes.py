@@ -1,10 +1,11 @@
 """What chapters 2 and 3 share: catalogues, perception, language and the supervised start."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lib.dialog.catalogue import Attributes, Catalogue, split_by_image, split_by_product
 from lib.dialog.drawings import draw_catalogue
@@ -41,6 +42,14 @@ class ShoeSettings(Common):
     lambda_att: float = Field(0.5, ge=0)
     discriminator_rate: float = Field(8e-4, gt=0, le=1)
 
+    @model_validator(mode="after")
+    def _enough_items(self) -> Self:
+        _check_size(self.n_items // 5, self.k)
+        return self
+
+    def read_data(self) -> Catalogue | None:
+        return read_zappos(self.data_dir) if self.data_dir else None
+
 
 @dataclass(frozen=True)
 class World:
@@ -52,12 +61,8 @@ class World:
 
 
 def prepare(settings: ShoeSettings) -> World:
-    real = settings.data_dir is not None
-    if settings.data_dir:
-        whole = read_zappos(settings.data_dir)
-    else:
-        whole = draw_catalogue(DEMO_ITEMS, settings.data_rng("drawings"))
-    catalogues, features = _split(whole, settings, pretrained=real)
+    whole = settings.read_data() or draw_catalogue(DEMO_ITEMS, settings.data_rng("drawings"))
+    catalogues, features = _split(whole, settings, pretrained=settings.data_dir is not None)
     attributes, device, seed = whole.attributes, settings.torch_device, settings.seed
 
     scaled = {name: standardise(values, features["seen"], device) for name, values in features.items()}
@@ -112,12 +117,7 @@ def _split(
         whole[rows] for rows in split_by_image(len(whole), settings.n_items, settings.data_rng("split"))
     )
     kept, held = split_by_product(train.products, settings.data_rng("validation"))
-    n_unseen = len(test) if settings.split == "test" else len(held)
-    if n_unseen < MAX_TURNS * settings.k:
-        raise InputError(
-            f"k = {settings.k}: a session may show {MAX_TURNS * settings.k} different items, "
-            f"but the unseen catalogue has {n_unseen}. Raise n_items or lower k"
-        )
+    _check_size(len(test) if settings.split == "test" else len(held), settings.k)
     features = cached_in_slices(image_features, train.images, SLICE, pretrained, settings.torch_device)
     if settings.split == "validation":
         return {"seen": train[kept], "unseen": train[held]}, {
@@ -126,6 +126,14 @@ def _split(
         }
     unseen = cached_in_slices(image_features, test.images, SLICE, pretrained, settings.torch_device)
     return {"seen": train, "unseen": test}, {"seen": features, "unseen": unseen}
+
+
+def _check_size(n_unseen: int, k: int) -> None:
+    if n_unseen < MAX_TURNS * k:
+        raise InputError(
+            f"k = {k}: a session may show {MAX_TURNS * k} different items, "
+            f"but the unseen catalogue has {n_unseen}. Raise n_items or lower k"
+        )
 
 
 def _language(attributes: Attributes, settings: ShoeSettings) -> tuple[Reader, pd.DataFrame]:

@@ -25,6 +25,16 @@ class Settings(Common):
     n_products: int = _as_in(imdp.Settings, "n_products")
     time_limit: float = _as_in(imdp.Settings, "time_limit")
 
+    @property
+    def chapters(self) -> tuple[zappos.Settings, imdp.Settings]:
+        return zappos.Settings(**self.shared_with(zappos.Settings)), imdp.Settings(
+            **self.shared_with(imdp.Settings)
+        )
+
+    def read_data(self) -> list[str] | None:
+        """The fingerprints of both chapters' data."""
+        return [fingerprint(chapter.read_data()) for chapter in self.chapters] if self.data_dir else None
+
 
 def run(settings: Settings) -> pd.DataFrame:
     return both_tables(settings)[1]
@@ -32,8 +42,7 @@ def run(settings: Settings) -> pd.DataFrame:
 
 def both_tables(settings: Settings) -> tuple[Origin, pd.DataFrame]:
     """The rows of both, told apart by the column `table`."""
-    for_shoes = zappos.Settings(**settings.shared_with(zappos.Settings))
-    for_shop = imdp.Settings(**settings.shared_with(imdp.Settings))
+    for_shoes, for_shop = settings.chapters
     shop, shoes = imdp.prepare(for_shop), zappos.prepare(for_shoes)
     tables = [
         zappos.summarise(zappos.compare(shoes, for_shoes)).assign(table="zappos"),
@@ -42,4 +51,6 @@ def both_tables(settings: Settings) -> tuple[Origin, pd.DataFrame]:
     origins = shoes.origin, shop.origin
     name = "+".join(dict.fromkeys(origin.name for origin in origins))
     description = ", and from ".join(origin.description for origin in origins)
-    return Origin(name, description, fingerprint(origins)), pd.concat(tables, ignore_index=True)
+    return Origin(name, description, fingerprint([origin.fingerprint for origin in origins])), pd.concat(
+        tables, ignore_index=True
+    )

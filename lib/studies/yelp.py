@@ -42,6 +42,15 @@ class Settings(Common):
     multiplier_rate: float = Field(0.03, gt=0, le=1)
     anchor: float = Field(0.1, ge=0)
 
+    data_fields = ("data_dir", "train_lines", "held_out_lines")
+
+    def read_data(self) -> Corpus | None:
+        return self.cut(read_yelp(self.data_dir)) if self.data_dir else None
+
+    def cut(self, corpus: Corpus) -> Corpus:
+        held = self.held_out_lines
+        return Corpus(corpus.train.head(self.train_lines), corpus.dev.head(held), corpus.test.head(held))
+
 
 @dataclass(frozen=True)
 class World:
@@ -65,9 +74,7 @@ def run(settings: Settings) -> pd.DataFrame:
 
 
 def prepare(settings: Settings) -> World:
-    whole = read_yelp(settings.data_dir) if settings.data_dir else write_corpus(settings.data_rng("grammar"))
-    held = settings.held_out_lines
-    corpus = Corpus(whole.train.head(settings.train_lines), whole.dev.head(held), whole.test.head(held))
+    corpus = settings.read_data() or settings.cut(write_corpus(settings.data_rng("grammar")))
     seed, device, sentences = settings.seed, settings.torch_device, corpus.train.sentences
     words = Vocabulary.of(sentences, min_count=5)
 

@@ -77,7 +77,7 @@ def test_the_item_shown_is_the_nearest_one_left(store, reader, nets):
     for number, values in enumerate(agent.actions, 1):
         distance = torch.cdist(store.shelf.one_hot(values), store.shelf.beliefs)[0]
         distance[turns["item"][:number].tolist()] = torch.inf
-        assert distance[turns["item"][number]] == pytest.approx(distance.min(), abs=1e-3)
+        assert distance[turns["item"][number]].item() == pytest.approx(distance.min().item(), abs=1e-3)
 
 
 def test_naive_matching_and_rejection_each_cut_violations(store, reader, nets):

@@ -67,18 +67,17 @@ def test_with_no_time_a_cold_start_has_no_policy_but_a_valid_bound():
 
 
 def test_highs_receives_the_warm_start(monkeypatch):
-    """Allowed no search, HiGHS can hold the start's objective only if it was handed the start."""
+    """Given no time, HiGHS can hold the start's objective only if it was handed the start."""
     customers = invent_customers(np.random.default_rng(0), n_products=6)
     model, start, objectives = customers.model(), static(customers), []
     run = solve._Highs.callSolver
 
-    def stop_at_once(self, lp):
-        lp.solverModel.setOptionValue("mip_max_nodes", 0)
+    def watched(self, lp):
         run(self, lp)
         objectives.append(-lp.solverModel.getInfo().objective_function_value)
 
-    monkeypatch.setattr(solve._Highs, "callSolver", stop_at_once)
-    solve_milp(model, start=start)
+    monkeypatch.setattr(solve._Highs, "callSolver", watched)
+    solve_milp(model, time_limit=1e-9, start=start)
     assert objectives[0] * model.r.max() / solve.MASS == pytest.approx(model.evaluate(start))
 
 

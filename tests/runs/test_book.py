@@ -8,7 +8,7 @@ import pytest
 
 from lib.errors import InputError
 from lib.runs import book
-from lib.runs.record import read_record
+from lib.runs.notebooks import read_record
 
 pytestmark = pytest.mark.slow
 CHAPTER = "01_background.ipynb"

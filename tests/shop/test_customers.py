@@ -58,7 +58,8 @@ def test_the_gradient_equals_finite_differences():
 
 def test_the_fit_recovers_the_customers_that_made_the_log():
     rng = np.random.default_rng(1)
-    truth = invent_customers(rng, 2, 6)
+    eta = np.array([[0.0, -1, -2, -3, -4, -4], [-5, -4, -4, -2, -1, -1]]) - 2
+    truth = Customers(np.array([0.3, 0.7]), eta, np.array([-2.0, -1.5]), 0.8, 0.8)
     visits = Visits.of(simulate(truth, 20_000, rng), 6)
     truth = truth.restricted(visits.products.astype(int))
     fitted = as_customers(fit_customers(visits, 2, 0.8, n_starts=2, seed=0), 0.8, 0.8)

@@ -7,16 +7,17 @@ import pytest
 
 from lib.errors import InputError
 from lib.studies import imdp, table1, zappos
+from lib.studies.plan import STUDIES
 
-STUDIES = ["background", "discriminator", "zappos", "yelp", "imdp", "hardness", "table1"]
 
 
-@pytest.mark.parametrize(("number", "study"), enumerate(STUDIES, 1))
+@pytest.mark.parametrize(("number", "study"), list(enumerate(STUDIES, 1)))
 def test_a_notebook_lists_its_studys_parameters_and_keeps_only_exact_output(root, number, study):
     (path,) = (root / "notebooks").glob(f"0{number}_*.ipynb")
     parameters = papermill.inspect_notebook(path)
     assert set(parameters) == set(importlib.import_module(f"lib.studies.{study}").Settings.model_fields)
     assert all(parameter["default"] == "None" and parameter["help"] for parameter in parameters.values())
+    assert nbformat.read(path, 4).metadata.recbook.study == study
     stored = [
         cell for cell in nbformat.read(path, 4).cells if cell.get("outputs") or cell.get("execution_count")
     ]

@@ -1,0 +1,168 @@
+"""The `recbook` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lib.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
+
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, help="Runs at once. [default: one for each core and 3 GB]"),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+]
+
+
+class Topic(StrEnum):
+    zappos = "zappos"
+    yelp = "yelp"
+    imdp = "imdp"
+
+
+class DataSet(StrEnum):
+    zappos = "zappos"
+    yelp = "yelp"
+    clicks = "clicks"
+
+
+def main() -> None:
+    """Exit status: 1 if a run failed or a file could not be written, 2 for bad input, 130 after Ctrl-C."""
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"recbook: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+@app.command()
+def sweep(
+    notebook: Annotated[Path, typer.Argument(help="A chapter, or your copy of one.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Gets results.csv and runs/.")
+    ],
+    grid: Annotated[
+        list[str] | None,
+        typer.Option("--grid", "-g", metavar="NAME=A,B | FILE.yaml", help="Values to try. Repeat for more."),
+    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run a chapter for every point of a grid.
+
+    The same command again runs only what is missing or failed.
+    """
+    from lib.runs.execute import anchor_environment
+    from lib.runs.grid import read_grid
+    from lib.runs.pools import make_pool
+    from lib.runs.sweep import sweep
+    from lib.studies.plan import plan
+
+    anchor_environment()
+    runs = plan(notebook, read_grid(grid or []), remote=bool(scheduler))
+    _report(sweep(runs, output, make_pool(len(runs), jobs, scheduler)), output / "results.csv")
+
+
+@app.command()
+def collect(
+    notebooks: Annotated[list[Path], typer.Argument(help="Output notebooks of papermill.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.csv")] = Path("results.csv"),
+) -> None:
+    """Make a sweep's table from notebooks that papermill ran."""
+    from lib.runs.results import collect
+
+    table = collect(notebooks, output)
+    for column in ("code", "data_fingerprint"):
+        if (kinds := table[column].nunique()) > 1:
+            print(f"note: these runs have {kinds} different values in the column {column}", file=sys.stderr)
+    _report(table, output)
+
+
+@app.command()
+def reproduce(
+    topic: Annotated[Topic | None, typer.Argument(help="[default: all]")] = None,
+    project: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder with notebooks/ and data/.")
+    ] = Path(),
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Make the records of data/records/ that are missing.
+
+    Runs the grids of data/grids/ on the data in RECBOOK_DATA.
+    """
+    from lib.runs.execute import anchor_environment
+    from lib.runs.pools import make_pool
+    from lib.runs.reproduce import Recipe, reproduce
+    from lib.studies.plan import plan
+
+    anchor_environment()
+    pattern = f"data/grids/{topic or ''}*.yaml"
+    recipes = [Recipe.read(path) for path in sorted(project.glob(pattern))]
+    if not recipes:
+        raise InputError(f"{project.resolve()} has no {pattern}: run this in the checkout, or give --project")
+    plans = [
+        plan(project / "notebooks" / recipe.notebook, recipe.grid, remote=bool(scheduler))
+        for recipe in recipes
+    ]
+    errors = []
+    for recipe, runs in zip(recipes, plans, strict=True):
+        pool = make_pool(len(runs), jobs, scheduler)
+        done = reproduce(recipe, runs, project / "data/records", project / "_build/reproduce", pool)
+        errors += done.errors
+        print(f"{done.table}: {len(runs) - len(done.errors)} of {len(runs)} runs")
+        if done.comparison is not None:
+            print(f"The record {recipe.name} is from other data than yours, and was left as it is.")
+            print(done.comparison.to_string(float_format="{:.4g}".format))
+    _exit(errors)
+
+
+@app.command()
+def fetch(
+    name: Annotated[DataSet | None, typer.Argument(help="[default: all]")] = None,
+    data_dir: Annotated[
+        Path | None,
+        typer.Option(envvar="RECBOOK_DATA", metavar="DIR", help="[default: your user data folder]"),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept the terms without being asked.")] = False,
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="Download from a served copy of a data folder.")
+    ] = None,
+) -> None:
+    """Show a data set's terms, download it and check it."""
+    from platformdirs import user_data_path
+
+    from lib.fetch import fetch
+    from lib.sources import SOURCES, TERMS
+
+    folder, names = (data_dir or user_data_path("recbook")).expanduser(), [name] if name else list(DataSet)
+    print("\n\n".join(TERMS[name] for name in names), end="\n\n", flush=True)
+    if not yes:
+        typer.confirm(f"Accept these terms and download to {folder}?", abort=True)
+    for source in SOURCES:
+        if source.folder in names:
+            print(fetch(source, folder, mirror), flush=True)
+    print(f"To use the data, set RECBOOK_DATA to {folder.resolve()}")
+
+
+def _report(table: "pd.DataFrame", path: Path) -> None:
+    failed = table[table["error"].notna()]
+    print(f"{path}: {table['notebook'].nunique()} runs, of which {len(failed)} failed")
+    _exit([f"{row.notebook}: {row.error}" for row in failed.itertuples()])
+
+
+def _exit(errors: list[str]) -> None:
+    for error in errors:
+        print(f"failed: {error}", file=sys.stderr)
+    raise typer.Exit(1 if errors else 0)

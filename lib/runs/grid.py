@@ -1,0 +1,92 @@
+"""Grids of parameters, from the command line or a YAML file.
+
+Values stay text, and a study's settings give them their types. YAML's own guesses would make `1e-3` a
+string and `010` eight.
+"""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lib.errors import InputError
+
+MAX_RUNS = 10_000
+
+Grid = dict[str, list[Any]]
+
+
+def read_grid(specs: Iterable[str]) -> Grid:
+    """Each spec is `NAME=VALUE,VALUE` or the path of a YAML file."""
+    grid: Grid = {}
+    for spec in specs:
+        name, equals, values = spec.partition("=")
+        if equals and name.strip().isidentifier():
+            axes = {name.strip(): _parse(f"[{values}]", spec)}
+        elif spec.lower().endswith((".yaml", ".yml")):
+            content = read_yaml(Path(spec))
+            axes = content.get("grid", content)
+        else:
+            raise InputError(f"{spec!r} is neither NAME=VALUE,VALUE nor a .yaml file")
+        for name in as_grid(axes, spec).keys() & grid.keys():
+            raise InputError(f"{name} is given twice")
+        grid |= as_grid(axes, spec)
+    return grid
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = _parse(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold lines such as `seed: [0, 1, 2]`")
+    return content
+
+
+def as_grid(axes: Any, origin: str) -> Grid:
+    if not isinstance(axes, dict):
+        raise InputError(f"{origin}: a grid is made of lines such as `seed: [0, 1, 2]`")
+    grid = {name: values if isinstance(values, list) else [values] for name, values in axes.items()}
+    for name, values in grid.items():
+        if not values or "" in values:
+            raise InputError(f"{origin}: {name} has no value")
+    return {name: [_value(value) for value in values] for name, values in grid.items()}
+
+
+def points(grid: Grid) -> list[dict[str, Any]]:
+    if (size := math.prod(map(len, grid.values()))) > MAX_RUNS:
+        raise InputError(f"this grid has {size:,} runs, and the limit is {MAX_RUNS:,}")
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def _value(text: Any) -> Any:
+    if text in ("null", "None"):
+        return None
+    # As a number, 1e4 will do for a count as well.
+    return (
+        float(text) if isinstance(text, str) and re.fullmatch(r"[-+]?\d+\.?\d*[eE][-+]?\d+", text) else text
+    )
+
+
+class _Loader(yaml.BaseLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict:
+        names = [str(name.value) for name, _ in node.value]
+        for name in names:
+            if names.count(name) > 1:  # YAML would quietly keep the last
+                raise yaml.YAMLError(f"{name} is given twice")
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: str | bytes, origin: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{origin}{line}: {error.problem}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{origin}: {error}") from None

@@ -1,0 +1,107 @@
+"""Reading a chapter's notebook, before or after it has run."""
+
+import ast
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lib.errors import InputError
+from lib.runs.fingerprint import fingerprint
+from lib.runs.record import MEDIA_TYPE, Record
+
+
+@dataclass(frozen=True)
+class Notebook:
+    name: str
+    content: dict[str, Any]  # nbformat's JSON
+
+    @classmethod
+    def read(cls, path: Path) -> "Notebook":
+        try:
+            content = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}") from None
+        except ValueError as error:
+            raise InputError(f"{path} is cut short, or is not a notebook ({error})") from None
+        if not (
+            isinstance(content, dict) and "cells" in content and "recbook" in content.get("metadata", {})
+        ):
+            raise InputError(f"{path} is not one of recbook's chapters, nor a copy of one")
+        return cls(str(path), content)
+
+    @property
+    def study(self) -> str:
+        return self.content["metadata"]["recbook"]["study"]
+
+    @property
+    def own_parameters(self) -> dict[str, Any]:
+        """The values in the `parameters` cell, where a reader may have replaced `None`."""
+        try:
+            cells = [ast.parse(source) for source, tags in self._code() if "parameters" in tags]
+            lines = [line for cell in cells for line in cell.body if isinstance(line, ast.Assign)]
+            return {ast.unparse(line.targets[0]): ast.literal_eval(line.value) for line in lines}
+        except (SyntaxError, ValueError):
+            raise InputError(
+                f"{self.name}: the parameters cell may hold only `name = literal` lines"
+            ) from None
+
+    @property
+    def given_parameters(self) -> dict[str, Any]:
+        """What papermill passed."""
+        return self.content["metadata"].get("papermill", {}).get("parameters", {})
+
+    @property
+    def code(self) -> str:
+        """A fingerprint of its code, parameters aside."""
+        return fingerprint(
+            [source for source, tags in self._code() if not tags & {"parameters", "injected-parameters"}]
+        )
+
+    @property
+    def error(self) -> str | None:
+        """Why it has no result, if it has none."""
+        raised = [f"{output['ename']}: {output['evalue']}" for output in self._outputs() if "ename" in output]
+        unfinished = None if self._records() else "it did not run to its end"
+        return self.content["metadata"]["recbook"].get("error") or next(iter(raised), unfinished)
+
+    @property
+    def record(self) -> Record:
+        if self.error:
+            raise InputError(f"{self.name} holds no run record: {self.error}")
+        return Record.read(self._records()[-1], self.name)
+
+    def cleared(self) -> "Notebook":
+        """Without any trace of an earlier run, whose record could pass for a later one's."""
+        added = {"injected-parameters", "papermill-error-cell-tag"}
+        cells = [
+            cell | {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else cell
+            for cell in self.content["cells"]
+            if added.isdisjoint(cell["metadata"].get("tags", []))
+        ]
+        metadata = self.content["metadata"] | {"recbook": {"study": self.study}, "papermill": {}}
+        return Notebook(self.name, self.content | {"cells": cells, "metadata": metadata})
+
+    def failed(self, error: str) -> "Notebook":
+        metadata = self.content["metadata"] | {"recbook": {"study": self.study, "error": error}}
+        return Notebook(self.name, self.content | {"metadata": metadata})
+
+    def text(self) -> str:
+        return json.dumps(self.content, indent=1, ensure_ascii=False) + "\n"
+
+    def _code(self) -> list[tuple[str, set[str]]]:
+        cells = [cell for cell in self.content["cells"] if cell["cell_type"] == "code"]
+        return [("".join(cell["source"]), set(cell["metadata"].get("tags", []))) for cell in cells]
+
+    def _outputs(self) -> list[dict[str, Any]]:
+        return [output for cell in self.content["cells"] for output in cell.get("outputs", [])]
+
+    def _records(self) -> list[dict[str, Any]]:
+        return [
+            output["data"][MEDIA_TYPE] for output in self._outputs() if MEDIA_TYPE in output.get("data", {})
+        ]
+
+
+def read_record(path: Path | str) -> Record:
+    """From a notebook that papermill or JupyterLab ran to its end."""
+    return Notebook.read(Path(path)).record

@@ -1,0 +1,143 @@
+"""Carrying out the runs of a sweep, on this machine or on a Dask cluster."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+from urllib.parse import urlparse
+
+import psutil
+from joblib import cpu_count
+from tqdm import tqdm
+
+from lib.errors import InputError
+from lib.runs.execute import execute
+from lib.runs.fingerprint import fingerprint
+from lib.runs.notebooks import Notebook
+
+BYTES_FOR_A_JOB = 3 * 2**30
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+@dataclass(frozen=True)
+class Run:
+    notebook: Notebook
+    parameters: dict[str, Any]  # all of them, so that nothing depends on a worker's environment
+    code: str  # fingerprints that its record must have
+    data: str | None  # None for generated data, which the code and the parameters determine
+
+    @property
+    def name(self) -> str:
+        return fingerprint(self.parameters | {"data_dir": self.data})[:12]
+
+    def failed(self, error: str) -> Notebook:
+        """The notebook of a run that gave nothing back."""
+        metadata = self.notebook.content["metadata"] | {"papermill": {"parameters": self.parameters}}
+        return Notebook(self.notebook.name, self.notebook.content | {"metadata": metadata}).failed(error)
+
+
+Finished = Iterator[tuple[Run, Notebook]]
+Pool = Callable[[Sequence[Run]], Finished]
+
+
+def make_pool(n_runs: int, jobs: int | None, scheduler: str | None) -> Pool:
+    """`n_runs` counts finished runs too: a resumed sweep must keep its threads, as numbers depend on them."""
+    if jobs and scheduler:
+        raise InputError(
+            "--jobs does not go with --scheduler: a cluster runs one notebook for each worker thread"
+        )
+    at_once = min(n_runs, jobs or max(1, min(cpu_count(), psutil.virtual_memory().total // BYTES_FOR_A_JOB)))
+
+    def pool(runs: Sequence[Run]) -> Finished:
+        if runs:
+            runs = _seeds_first(runs)
+            finished = _on_cluster(runs, scheduler) if scheduler else _locally(runs, at_once)
+            yield from tqdm(finished, desc="runs", total=len(runs), unit="run", smoothing=0, ncols=100)
+
+    return pool
+
+
+def perform(run: Run, jobs_here: int, stop: Event | None = None) -> Notebook:
+    """Whatever goes wrong becomes the notebook's `error`, so that the other runs go on."""
+    environment = dict.fromkeys(THREAD_VARIABLES, str(max(1, cpu_count() // jobs_here))) | {
+        "RECBOOK_DATA": ""
+    }
+    if jobs_here > 1:
+        environment["TQDM_DISABLE"] = "1"
+    try:
+        done = execute(run.notebook, run.parameters, environment, stop)
+    except Exception as error:
+        return run.failed(f"{type(error).__name__}: {error}")
+    if not done.error and done.record.code != run.code:
+        return done.failed(
+            "it ran other code than the sweep's: lib was edited, or a worker has another version"
+        )
+    if not done.error and run.data not in (None, done.record.data["fingerprint"]):
+        return done.failed(
+            "it read other data than the sweep's: a file changed, or a worker has another copy"
+        )
+    return done
+
+
+def _seeds_first(runs: Sequence[Run]) -> list[Run]:
+    """Runs with one seed share their pretraining. Started together, all but one would only wait for it."""
+    seen: Counter[int] = Counter()
+
+    def earlier_with_its_seed(run: Run) -> int:
+        seen[run.parameters["seed"]] += 1
+        return seen[run.parameters["seed"]]
+
+    return sorted(runs, key=earlier_with_its_seed)
+
+
+def _locally(runs: Sequence[Run], jobs: int) -> Finished:
+    # The work is in the kernels. They end by themselves if this process is killed.
+    stop, threads = Event(), ThreadPoolExecutor(jobs)
+    try:
+        futures = {threads.submit(perform, run, jobs, stop): run for run in runs}
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    finally:
+        stop.set()
+        threads.shutdown(cancel_futures=True)
+
+
+def _on_cluster(runs: Sequence[Run], address: str) -> Finished:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError('--scheduler needs Dask. In the checkout, run: pip install -e ".[dask]"') from None
+    try:
+        client = distributed.Client(address, timeout=20, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address} ({error})") from None
+    with client:
+        if not client.nthreads():
+            print(f"waiting for a worker to join {address}", file=sys.stderr)
+            client.wait_for_workers(1)
+        slots: Counter[str | None] = Counter()
+        for worker, threads in client.nthreads().items():
+            slots[urlparse(worker).hostname] += threads
+        futures = {
+            client.submit(_on_worker, run, dict(slots), pure=False, priority=-place): run
+            for place, run in enumerate(runs)
+        }
+        # Dask gives the run of a worker that dies to another.
+        for future in distributed.as_completed(futures, loop=client.loop, raise_errors=False):
+            run = futures.pop(future)
+            try:
+                done = future.result()
+            except Exception as error:
+                done = run.failed(f"{type(error).__name__}: {error}")
+            future.release()
+            yield run, done
+
+
+def _on_worker(run: Run, slots: dict[str | None, int]) -> Notebook:
+    from distributed import get_worker
+
+    host = urlparse(get_worker().address).hostname
+    return perform(run, jobs_here=slots.get(host, max(slots.values())))

@@ -1,0 +1,50 @@
+"""From a notebook and a grid to checked runs. Whatever can be refused is refused here, before any run."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lib.errors import InputError
+from lib.runs.fingerprint import code_fingerprint, fingerprint
+from lib.runs.grid import Grid, points
+from lib.runs.notebooks import Notebook
+from lib.runs.pools import Run
+from lib.studies.settings import Common
+
+STUDIES = ("background", "discriminator", "zappos", "yelp", "imdp", "hardness", "table1")
+
+
+def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
+    """A study with a `split` scores on validation data, unless the grid or the notebook says otherwise."""
+    notebook = Notebook.read(path.resolve()).cleared()
+    if notebook.study not in STUDIES:
+        raise InputError(
+            f"{path} names the study {notebook.study!r}, and there are only {', '.join(STUDIES)}"
+        )
+    study: type[Common] = import_module(f"lib.studies.{notebook.study}").Settings
+    defaults: dict[str, Any] = {"split": "validation"} if "split" in study.model_fields else {}
+    defaults |= {name: value for name, value in notebook.own_parameters.items() if value is not None}
+    if "data_dir" in defaults:
+        defaults["data_dir"] = path.parent / Path(str(defaults["data_dir"])).expanduser()
+
+    checked = []
+    for point in points(grid):
+        given = defaults | {
+            name: value
+            for name, value in point.items()
+            if value is not None or name not in study.model_fields
+        }
+        device = {"device": given.pop("device", None)} if remote else {}  # only a worker knows its devices
+        settings = study(**given)
+        checked.append((settings, settings.model_dump(mode="json") | device))
+
+    code, data = code_fingerprint(study.__module__), {}
+    runs = {}
+    for settings, parameters in checked:
+        source = tuple(parameters[name] for name in study.data_fields)
+        if source not in data:
+            content = settings.read_data()
+            data[source] = None if content is None else fingerprint(content)
+        run = Run(notebook, parameters, code, data[source])
+        runs[run.name] = run
+    return list(runs.values())
