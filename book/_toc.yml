@@ -16,6 +16,7 @@ parts:
       - file: manual/running
       - file: manual/data
       - file: manual/parameters
+      - file: manual/sweeps
       - file: manual/departures
       - file: manual/library
       - file: manual/performance

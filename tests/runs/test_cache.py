@@ -3,6 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pytest
 import torch
 
 from lib.nets.fitting import build
-from lib.runs.cache import cached
+from lib.runs.cache import cached, cached_in_slices, entry
 from lib.runs.fingerprint import LIB, fingerprint, imported_files
 from lib.runs.weights import cached_fit
 
@@ -100,3 +101,27 @@ def test_a_key_follows_the_logic_that_a_stage_imports_and_nothing_else(tmp_path)
     key = key_after("textgen/training.py", "X = 1\n")
     assert key_after("lagrangian.py", "# a comment\n") == key
     assert key_after("nets/words.py", "X = 1\n") != key
+
+
+def test_processes_that_start_together_share_the_slices_of_a_stage():
+    calls, both_working = [], Barrier(2, timeout=30)
+
+    def square(items):
+        calls.append(items)
+        both_working.wait()  # passed only if neither merely waits for the other
+        return np.square(items)
+
+    with ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda _: cached_in_slices(square, [1, 2, 3], 2), range(2)))
+    assert [result.tolist() for result in results] == [[1, 4, 9]] * 2
+    assert sorted(calls) == [[1, 2], [3]]
+
+
+def test_the_draft_of_a_killed_process_is_never_read():
+    def stage():
+        return np.ones(2)
+
+    draft = entry(stage, ((), {})).with_suffix(".draft")
+    draft.mkdir(parents=True)
+    np.save(draft / "result.npy", np.zeros(1))
+    assert cached(stage).tolist() == [1, 1]

@@ -10,7 +10,6 @@ from lib.studies import imdp, table1, zappos
 from lib.studies.plan import STUDIES
 
 
-
 @pytest.mark.parametrize(("number", "study"), list(enumerate(STUDIES, 1)))
 def test_a_notebook_lists_its_studys_parameters_and_keeps_only_exact_output(root, number, study):
     (path,) = (root / "notebooks").glob(f"0{number}_*.ipynb")

@@ -1,0 +1,68 @@
+import json
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+
+
+@pytest.fixture
+def script():
+    """An installed command with its arguments."""
+    return lambda name, *args: [str(SCRIPTS / name), *map(str, args)]
+
+
+@pytest.fixture
+def recbook(script, tmp_path):
+    return lambda *args: subprocess.run(
+        script("recbook", *args), cwd=tmp_path, capture_output=True, text=True
+    )
+
+
+@pytest.fixture
+def chapter(root, tmp_path):
+    """A chapter cut down to its parameters, its study and its record, with `extra` code before the study."""
+
+    def make(extra="", source="01_background", study="background", origin="study.origin(settings)"):
+        notebook = json.loads((root / "notebooks" / f"{source}.ipynb").read_text())
+        parameters = notebook["cells"][1]
+        code = [
+            "import os, pathlib, time",
+            f"from lib.studies import {study} as study",
+            "from lib.studies.chapter import Chapter",
+            "chapter = Chapter(study.Settings, globals())",
+            "settings = chapter.settings",
+            extra,
+            f"chapter.record({origin}, study.run(settings))",
+        ]
+        notebook["cells"] = [
+            parameters,
+            parameters | {"id": "run", "metadata": {}, "source": "\n".join(code)},
+        ]
+        path = tmp_path / "notebooks" / "short.ipynb"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(notebook))
+        return path
+
+    return make
+
+
+@pytest.fixture
+def tour_data(tmp_path):
+    """A data folder with a made-up log of the real layout and size."""
+
+    def make(seed):
+        import numpy as np
+
+        from lib.shop.simulation import invent_customers, simulate
+
+        rng = np.random.default_rng(seed)
+        log = simulate(invent_customers(rng), 8000, rng).head(16_277).replace({"event": {"view": "pageview"}})
+        path = tmp_path / f"data{seed}" / "clicks" / "recent_implicit_feedback.csv"
+        path.parent.mkdir(parents=True)
+        log.set_axis(["userID", "objectID", "eventType"], axis=1).to_csv(path, sep=";", index=False)
+        return path.parents[1]
+
+    return make

@@ -1,0 +1,72 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from lib.errors import InputError
+from lib.runs.record import Record
+from lib.runs.results import write_table
+
+GRID = """notebook: short.ipynb
+grid:
+  seed: [0, 1]
+  n_segments: 2
+  methods: [[static, iterated]]
+labels:
+  static: plain
+"""
+
+
+@pytest.mark.slow
+def test_records_are_made_once_and_never_overwritten(recbook, chapter, tour_data, tmp_path, monkeypatch):
+    chapter(source="05_interpretable_mdp", study="imdp", origin="study.prepare(settings).origin")
+    (tmp_path / "data/grids").mkdir(parents=True)
+    (tmp_path / "data/grids/imdp_small.yaml").write_text(GRID)
+    records = tmp_path / "data/records"
+
+    def stored():
+        return {path.name: path.read_bytes() for path in records.rglob("*.*")}
+
+    refusal = recbook("reproduce", "imdp")
+    assert (refusal.returncode, "real data" in refusal.stderr) == (2, True)
+    monkeypatch.setenv("RECBOOK_DATA", str(tour_data(0)))
+    assert recbook("reproduce", "imdp").returncode == 0
+    first, table = stored(), pd.read_csv(records / "imdp_small.csv")
+    assert len(table) == len(table.groupby(["seed", "instance", "method"])) == 8
+    assert set(table["method"]) == {"plain", "iterated"}
+    assert not any(str(tmp_path).encode() in content for content in first.values())
+
+    # A fresh clone with one record missing.
+    shutil.rmtree(tmp_path / "_build")
+    lost, kept = sorted(records.glob("imdp_small/*.json"))
+    lost.unlink()
+    assert recbook("reproduce").returncode == 0
+    assert kept.read_bytes() == first[kept.name]
+    assert len(list(tmp_path.glob("_build/reproduce/*/runs/*.ipynb"))) == 1
+    pd.testing.assert_frame_equal(pd.read_csv(records / "imdp_small.csv"), table)
+
+    second = stored()
+    monkeypatch.setenv("RECBOOK_DATA", str(tour_data(1)))
+    result = recbook("reproduce")
+    assert result.returncode == 0, result.stderr
+    assert stored() == second
+    (line,) = [line for line in result.stdout.splitlines() if line.startswith("plain")]
+    theirs, ours = map(float, line.split()[-2:])
+    assert theirs == pytest.approx(table.query("method == 'plain'")["score"].mean(), rel=1e-3)
+    assert ours != theirs
+
+
+def test_a_record_of_format_1_opens_whole(root):
+    stored = (root / "tests/runs/record_format_1.json").read_bytes()
+    record = Record.read(stored, "stored")
+    assert record.text().encode() == stored
+    assert record.table["method"].tolist() == ["real", "rcr"]
+    with pytest.raises(InputError, match="format 2: upgrade"):
+        Record.read(stored.replace(b'"format": 1', b'"format": 2'), "stored")
+    with pytest.raises(InputError, match="stored has a damaged record"):
+        Record.read(stored[:200], "stored")
+
+
+def test_text_stays_text_in_a_spreadsheet(tmp_path):
+    write_table(pd.DataFrame({"notebook": ["=1+1.ipynb", None], "value": [-1, 2]}), tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text() == "notebook,value\n'=1+1.ipynb,-1\n,2\n"

@@ -1,0 +1,224 @@
+import errno
+import os
+import signal
+import socket
+import subprocess
+import time
+
+import pandas as pd
+import psutil
+import pytest
+from joblib import cpu_count
+
+from lib import files
+from lib.errors import InputError
+from lib.runs.pools import make_pool
+from lib.runs.sweep import alone_in, sweep
+from lib.studies import background
+from lib.studies.plan import plan
+
+pytestmark = pytest.mark.slow
+SHORT = "-g", "n_steps=50"
+# Each run notes that it has started. Seed 1 then waits while the file `hold` is there.
+HELD = """
+pathlib.Path(f"started-{settings.seed}-{os.getpid()}").write_text(os.environ["OMP_NUM_THREADS"])
+while settings.seed == 1 and os.path.exists("hold"): time.sleep(0.1)
+"""
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def starts(notebook, seed="*"):
+    return list(notebook.parent.glob(f"started-{seed}-*"))
+
+
+def has_ended(start):
+    try:
+        return psutil.Process(int(start.name.rpartition("-")[2])).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def assert_has_the_studys_numbers(path, seeds):
+    table = pd.read_csv(path, float_precision="round_trip")
+    assert table["error"].isna().all()
+    assert table["seed"].unique().tolist() == seeds
+    expected = pd.concat(background.run(background.Settings(seed=seed, n_steps=50)) for seed in seeds)
+    assert table[expected.columns].to_numpy().tolist() == expected.to_numpy().tolist()
+
+
+def test_a_sweep_and_collected_papermill_runs_give_the_same_table(recbook, script, chapter, tmp_path):
+    notebook = chapter(HELD)
+    result = recbook("sweep", notebook, *SHORT, "-g", "seed=0,1", "-o", "out", "--jobs", 2)
+    assert result.returncode == 0, result.stderr
+    assert_has_the_studys_numbers(tmp_path / "out/results.csv", [0, 1])
+    assert {start.read_text() for start in starts(notebook)} == {str(max(1, cpu_count() // 2))}
+
+    for seed in (0, 1):
+        command = script("papermill", notebook, f"{seed}.ipynb", "-p", "seed", seed, "-p", "n_steps", 50)
+        subprocess.run(
+            command, cwd=tmp_path, check=True, capture_output=True, env=os.environ | {"OMP_NUM_THREADS": "1"}
+        )
+    assert recbook("collect", "0.ipynb", "1.ipynb", "-o", "collected.csv").returncode == 0
+    swept, collected = (pd.read_csv(tmp_path / name) for name in ("out/results.csv", "collected.csv"))
+    pd.testing.assert_frame_equal(
+        *(table.drop(columns=["notebook", "run_seconds"]) for table in (swept, collected))
+    )
+    assert swept.loc[0, ["data", "profile"]].tolist() == ["toy", "smoke"]
+
+    (tmp_path / "cut.ipynb").write_bytes((tmp_path / "0.ipynb").read_bytes()[:900])
+    for arguments, message in [
+        (["cut.ipynb"], "cut.ipynb is cut short"),
+        (["0.ipynb", "-o", "1.ipynb"], "not a table"),
+    ]:
+        result = recbook("collect", *arguments)
+        assert (result.returncode, message in result.stderr, result.stderr.count("\n")) == (2, True, 1)
+
+
+def test_a_failed_run_is_a_row_and_is_tried_again(recbook, chapter, tmp_path):
+    faults = """
+if os.path.exists("broken") and settings.seed == 0: raise RuntimeError("no good")
+if os.path.exists("broken") and settings.seed == 1: os.kill(os.getpid(), 9)
+"""
+    notebook = chapter(HELD + faults)
+    arguments = "sweep", notebook, *SHORT, "-g", "seed=0,1,2", "-o", "out"
+    (notebook.parent / "broken").touch()
+    assert recbook(*arguments).returncode == 1
+    errors = pd.read_csv(tmp_path / "out/results.csv").groupby("seed")["error"].first().fillna("")
+    assert errors.tolist() == ["RuntimeError: no good", "the kernel died, perhaps for lack of memory", ""]
+    (notebook.parent / "broken").unlink()
+    assert recbook(*arguments).returncode == 0
+    assert [len(starts(notebook, seed)) for seed in range(3)] == [2, 2, 1]
+    assert_has_the_studys_numbers(tmp_path / "out/results.csv", [0, 1, 2])
+
+
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_sweep_leaves_no_kernel_and_finishes_only_what_is_missing(
+    recbook, script, chapter, tmp_path, how, status
+):
+    notebook = chapter(HELD)
+    arguments = "sweep", notebook, *SHORT, "-g", "seed=0,1", "-o", "out"
+    (notebook.parent / "hold").touch()
+    with subprocess.Popen(script("recbook", *arguments), cwd=tmp_path) as process:
+        try:
+            until(lambda: starts(notebook, 1) and list(tmp_path.glob("out/runs/*.ipynb")))
+            process.send_signal(how)
+            assert process.wait(30) == status
+            until(lambda: all(map(has_ended, starts(notebook))))
+        finally:
+            (notebook.parent / "hold").unlink()
+    assert recbook(*arguments).returncode == 0
+    assert [len(starts(notebook, seed)) for seed in range(2)] == [1, 2]
+    assert_has_the_studys_numbers(tmp_path / "out/results.csv", [0, 1])
+
+
+def run_here(notebook, folder, **grid):
+    runs = plan(notebook, {name: [value] for name, value in grid.items()})
+    return sweep(runs, folder, make_pool(len(runs), None, None))
+
+
+def test_a_full_disk_damages_nothing_and_another_grid_adds_its_rows(chapter, tmp_path, monkeypatch):
+    notebook, folder = chapter(), tmp_path / "out"
+    run_here(notebook, folder, n_steps=50, seed=0)
+    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
+
+    def sync(path):
+        if ".ipynb" in path.name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as full, pytest.raises(OSError, match="No space"):
+        full.setattr(files, "sync", sync)
+        run_here(notebook, folder, n_steps=50, seed=1)
+    assert {path: path.read_bytes() for path in folder.rglob("*.*")} == before
+    run_here(notebook, folder, n_steps=50, seed=1)
+    assert_has_the_studys_numbers(folder / "results.csv", [1, 0])
+
+
+def test_results_from_other_code_or_data_are_never_mixed(chapter, tour_data, tmp_path, monkeypatch):
+    shop = {"source": "05_interpretable_mdp", "study": "imdp", "origin": "study.prepare(settings).origin"}
+    folder, small, data = tmp_path / "out", {"n_segments": 2, "methods": "static"}, tour_data(0)
+    assert run_here(chapter(**shop), folder, data_dir=data, **small)["error"].isna().all()
+    table = (folder / "results.csv").read_bytes()
+
+    for other in (tour_data(1), None):
+        with pytest.raises(InputError, match="other data"):
+            run_here(chapter(**shop), folder, data_dir=other, **small)
+    with pytest.raises(InputError, match="other code"):
+        run_here(chapter("x = 1", **shop), folder, data_dir=data, **small)
+    moved = data.rename(tmp_path / "moved")  # the same data, elsewhere
+    run_here(chapter(**shop), folder, data_dir=moved, **small)
+    monkeypatch.setattr("lib.studies.plan.code_fingerprint", lambda module: "edited")
+    with pytest.raises(InputError, match="other code"):
+        run_here(chapter(**shop), folder, data_dir=moved, **small)
+    assert (folder / "results.csv").read_bytes() == table
+    # As when lib is edited while a sweep runs, or a worker has another version.
+    assert "other code" in run_here(chapter(), tmp_path / "new", n_steps=50)["error"].item()
+
+
+def test_a_busy_folder_and_someone_elses_table_are_refused(chapter, tmp_path):
+    with alone_in(tmp_path / "out"), pytest.raises(InputError, match="another recbook command"):
+        run_here(chapter(), tmp_path / "out")
+    (tmp_path / "out/results.csv").write_text("mine")
+    with pytest.raises(InputError, match="without the notebooks"):
+        run_here(chapter(), tmp_path / "out")
+    assert (tmp_path / "out/results.csv").read_text() == "mine"
+
+
+def test_a_cluster_finishes_a_sweep_though_a_worker_is_killed(script, chapter, tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, local = (
+        f"tcp://127.0.0.1:{port}",
+        ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
+    )
+    notebook, processes = chapter(HELD), []
+    (notebook.parent / "hold").touch()
+
+    def start(name, *arguments):
+        """Each in a folder of its own, with its own cache. The workers' environment must not matter."""
+        (tmp_path / name).mkdir()
+        environment = os.environ | {"RECBOOK_CACHE": str(tmp_path / name)}
+        if name != "client":
+            environment |= {"RECBOOK_DATA": "/nowhere", "RECBOOK_PROFILE": "paper"}
+        processes.append(subprocess.Popen(script(*arguments), cwd=tmp_path / name, env=environment))
+        return processes[-1]
+
+    try:
+        start("scheduler", "dask", "scheduler", "--port", port, *local)
+        workers = [
+            start(name, "dask", "worker", address, "--nthreads", 1, "--no-nanny", *local) for name in "ab"
+        ]
+        client = start(
+            "client",
+            "recbook",
+            "sweep",
+            notebook,
+            *SHORT,
+            "-g",
+            "seed=0,1,2,3",
+            "-o",
+            "out",
+            "--scheduler",
+            address,
+        )
+        (held,) = until(lambda: starts(notebook, 1))
+        parent = psutil.Process(int(held.name.rpartition("-")[2])).ppid()
+        (victim,) = [worker for worker in workers if worker.pid == parent]
+        victim.kill()
+        until(lambda: has_ended(held))
+        (notebook.parent / "hold").unlink()
+        assert client.wait(120) == 0
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert len(starts(notebook, 1)) == 2
+    assert_has_the_studys_numbers(tmp_path / "client/out/results.csv", [0, 1, 2, 3])
+    assert not list(tmp_path.glob("[ab]/**/*.ipynb"))

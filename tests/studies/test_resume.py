@@ -1,0 +1,49 @@
+"""Every training loop, stopped in the middle and started again through its study."""
+
+import pandas as pd
+import pytest
+
+from lib.nets import resume
+from lib.studies import discriminator, yelp, zappos
+
+SHOES = {"n_sentences": 200, "epochs": 2, "start_sessions": 256, "n_sessions": 256, "eval_sessions": 20}
+STUDIES = {
+    zappos: ({**SHOES, "methods": "rcr", "alpha": 0.1}, 5),
+    discriminator: ({**SHOES, "methods": "attributes"}, 5),
+    yelp: ({"train_lines": 200, "held_out_lines": 500, "epochs": 2, "n_steps": 5, "methods": "rcr"}, 5),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.__name__)
+def test_training_resumes_from_a_checkpoint_to_the_same_numbers(study, monkeypatch, tmp_path):
+    parameters, n_loops = STUDIES[study]
+    settings, save, saved = study.Settings(**parameters), resume._save, []
+
+    def outcome(cache):
+        monkeypatch.setenv("RECBOOK_CACHE", str(tmp_path / cache))
+        return study.compare(study.prepare(settings), settings)
+
+    def save_then_stop(path, done, state):
+        save(path, done, state)
+        saved.append((path, done))
+        if done == 3:
+            raise KeyboardInterrupt
+
+    unbroken = outcome("unbroken")
+    monkeypatch.setattr(resume, "SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(resume, "_save", save_then_stop)
+    for _ in range(n_loops):
+        with pytest.raises(KeyboardInterrupt):
+            outcome("broken")
+    resumed = outcome("broken")
+
+    assert len(saved) == len(set(saved)), "no step was taken twice"
+    for name, frame in vars(unbroken).items():
+        pd.testing.assert_frame_equal(getattr(resumed, name), frame, check_exact=True)
+    assert not list(tmp_path.rglob("*.checkpoint"))
+    weights = [
+        sorted(path.read_bytes() for path in (tmp_path / cache).rglob("*.safetensors"))
+        for cache in ("unbroken", "broken")
+    ]
+    assert weights[0] == weights[1]
