@@ -14,7 +14,7 @@ parse:
 sphinx:
   extra_extensions: [lib.runs.book, sphinx-mathjax-offline]
   config:
-    myst_heading_anchors: 2
+    suppress_warnings: [mystnb.unknown_mime_type] # the run record, which is for programs
     bibtex_reference_style: author_year
     html_theme_options:
       navbar_persistent: [] # or there are two search boxes

@@ -124,7 +124,7 @@ def reproduce(
         print(f"{done.table}: {len(runs) - len(done.errors)} of {len(runs)} runs")
         if done.comparison is not None:
             print(f"The record {recipe.name} is from other data than yours, and was left as it is.")
-            print(done.comparison.to_string(float_format="{:.4g}".format))
+            print(done.comparison.to_string(sparsify=False, float_format="{:.4g}".format))
     _exit(errors)
 
 

@@ -85,9 +85,7 @@ def three_timescales(
         steps.append((*cmdp.returns(occupancy), multiplier.value))
 
         advantage = _advantages(model, policy, multiplier.penalised(model.r, phi))
-        theta = (theta + policy_rate * advantage).clip(
-            -5, 5
-        )  # (8): a natural gradient step, projected on a box
+        theta = (theta + policy_rate * advantage).clip(-5, 5)  # (8): a natural gradient, projected
         phi += cost_rate * (rng.binomial(1, cmdp.cost) - phi)  # (9): towards the complaints just seen
         multiplier = multiplier.updated((1 - model.discount) * (occupancy * phi).sum())  # (10)
     return pd.DataFrame(steps, columns=["reward", "cost", "lambda"]).rename_axis("step")

@@ -64,6 +64,10 @@ def test_zappos_joins_on_file_names_and_reads_labels_as_the_paper_counts_them(da
     assert described == ["Shoes, Oxfords, Lace up, Men;Women, Capped Toe", "Boots, Ankle, Flat, Zipper, Men"]
 
 
+def test_the_jpeg_quality_of_a_copy_is_recognised():
+    assert zappos.jpeg_quality(IMAGES[0]) == 85
+
+
 def test_a_cut_off_image_is_refused(data):
     unpack(data)
     (data / "zappos/ut-zap50k-images/a/1.7.jpg").write_bytes(IMAGES[1][:500])

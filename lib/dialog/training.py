@@ -105,9 +105,8 @@ def algorithm_1(nets: Networks, store: Store, reader: Reader, how: Training, see
                 row["loss"] = learner.learn(played)  # (4), in place of (9)
                 multipliers.append(multipliers[-1].updated(row["cost"], played["session"].nunique()))  # (10)
                 row["lambda"] = multipliers[-1].value
-            trust_region_steps(
-                nets.policy, optimiser, decisions, store.shelf, torch.cat(agent.actions)
-            )  # (8)
+            actions = torch.cat(agent.actions)
+            trust_region_steps(nets.policy, optimiser, decisions, store.shelf, actions)  # (8)
             anneal(optimiser, how.policy_rate, done / how.n_sessions)
             curve.append(row)
     return pd.DataFrame(curve)

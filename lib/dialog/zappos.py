@@ -5,7 +5,10 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
+import numpy as np
 import pandas as pd
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
 
 from lib.dialog.catalogue import Attributes, Catalogue
 from lib.sources import ZAPPOS_IMAGES, ZAPPOS_LABELS, Source
@@ -37,6 +40,19 @@ def read_zappos(data_dir: Path) -> Catalogue:
         labels=attributes.labels(table),
         images=[image for image, ok in zip(images, whole, strict=True) if ok],
     )
+
+
+def jpeg_quality(image: bytes) -> int:
+    """The setting whose quantisation table is nearest the file's. Copies of the set differ in it."""
+
+    def table(file: io.BytesIO) -> np.ndarray:
+        return np.array(JpegImageFile(file).quantization[0])
+
+    def table_at(quality: int) -> np.ndarray:
+        Image.new("L", (8, 8)).save(file := io.BytesIO(), "JPEG", quality=quality)
+        return table(io.BytesIO(file.getvalue()))
+
+    return min(range(1, 101), key=lambda quality: np.abs(table_at(quality) - table(io.BytesIO(image))).sum())
 
 
 def _read_labels(data_dir: Path) -> pd.DataFrame:

@@ -24,7 +24,7 @@ def glue_values(**values: Any) -> None:
 
 def show(frame: pd.DataFrame, columns: Mapping[str, tuple[str, str]] | None = None) -> HTML:
     """A table. `columns` maps a name to a heading and a format; a `<name>_ci` column joins it as "± ..."."""
-    columns = columns or {name: (name, ".3g" if frame[name].dtype.kind == "f" else "") for name in frame}
+    columns = columns or {name: (name, ".3f" if frame[name].dtype.kind == "f" else "") for name in frame}
     cells = {
         heading: [_cell(row, name, spec) for row in frame.to_dict("records")]
         for name, (heading, spec) in columns.items()

@@ -11,6 +11,8 @@ from matplotlib.axes import Axes
 from PIL import Image
 from sklearn.metrics import roc_curve
 
+from lib.report.intervals import half_width
+
 BLUE, ORANGE, GREEN, RED, PURPLE, *_ = sns.color_palette("colorblind")
 COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rl", "static", "assumption1"), BLUE),
@@ -42,7 +44,7 @@ def curves(frame: pd.DataFrame, x: tuple[str, str], ys: Mapping[str, str], bins:
     for ax, (y, y_label) in zip(axes, ys.items(), strict=True):
         if y in binned:
             sns.lineplot(
-                binned,
+                binned.dropna(subset=y),
                 x=name,
                 y=y,
                 hue="method",
@@ -52,6 +54,9 @@ def curves(frame: pd.DataFrame, x: tuple[str, str], ys: Mapping[str, str], bins:
                 ax=ax,
             )
         ax.set(xlabel=label, ylabel=y_label)
+    if legend := axes[0].get_legend():
+        legend.remove()
+        axes[0].figure.legend(loc="outside upper center", ncols=4, frameon=False)
     return axes
 
 
@@ -89,7 +94,7 @@ def gallery(pictures: pd.DataFrame) -> None:
         return
     n_columns = max(len(row) for _, row in rows)
     _, grid = plt.subplots(
-        len(rows), n_columns, figsize=(9.5, len(rows) * (0.95 + 7 / n_columns)), squeeze=False
+        len(rows), n_columns, figsize=(9.5, len(rows) * (1.05 + 7 / n_columns)), squeeze=False
     )
     for axes, (label, row) in zip(grid, rows, strict=True):
         for ax, picture in zip(axes, row.itertuples(), strict=False):
@@ -103,10 +108,16 @@ def gallery(pictures: pd.DataFrame) -> None:
         axes[0].set_ylabel(str(label), fontsize=9)
 
 
+def _student(values: pd.Series) -> tuple[float, float]:
+    return values.mean() - half_width(values), values.mean() + half_width(values)
+
+
 def scores_by_method(table: pd.DataFrame) -> None:
-    """Each instance as a dot, and the mean with its 95% bootstrap interval."""
+    """Each instance as a dot, and the mean with its 95% interval."""
     (ax,) = panels(1)
     percent = table.assign(score=100 * table["score"])
-    sns.barplot(percent, x="method", y="score", hue="method", palette=COLOURS, alpha=0.6, seed=0, ax=ax)
+    sns.barplot(
+        percent, x="method", y="score", hue="method", palette=COLOURS, alpha=0.6, errorbar=_student, ax=ax
+    )
     sns.stripplot(percent, x="method", y="score", color="black", jitter=False, size=4, ax=ax)
     ax.set(ylabel="% of the clairvoyant's gain")

@@ -28,7 +28,7 @@ class Settings(Common):
 def origin(settings: Settings) -> Origin:
     return Origin(
         "toy",
-        f"no data: a made-up MDP of 3 states and 2 actions, {settings.n_steps:,} steps",
+        f"a made-up MDP of 3 states and 2 actions (no data), {settings.n_steps:,} steps",
         fingerprint(SHOP),
     )
 

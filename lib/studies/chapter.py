@@ -22,6 +22,12 @@ class Chapter(Generic[S]):
         self.started = datetime.now(UTC)
         use_style()
 
+    @property
+    def has_defaults(self) -> bool:
+        """Whether the run's findings are known, and so can be asserted. Any other may find what it will."""
+        settings = self.settings
+        return settings.profile != "paper" and settings == type(settings)(profile=settings.profile)
+
     def record(self, origin: Origin, table: pd.DataFrame, curves: pd.DataFrame | None = None) -> Record:
         """Also gives the page its opening line, under the key `origin`."""
         settings = self.settings

@@ -27,7 +27,7 @@ def formula(settings: Settings) -> np.ndarray:
 def origin(settings: Settings) -> Origin:
     size = f"{settings.n_variables} variables and {settings.n_clauses} clauses"
     return Origin(
-        "toy", f"no data: small models and a random formula of {size}", fingerprint(formula(settings))
+        "toy", f"small models and a random formula of {size} (no data)", fingerprint(formula(settings))
     )
 
 

@@ -43,11 +43,11 @@ def by_profile(smoke: Any, quick: Any, paper: Any, **limits: Any) -> Any:
 
 
 def from_environment(name: str, default: Any) -> Any:
-    return Field(default_factory=lambda: os.environ.get(name) or default, validate_default=True)
+    return Field(default_factory=lambda: os.environ.get(name) or default)
 
 
 class Common(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     data_fields: ClassVar[tuple[str, ...]] = ("data_dir",)
 
@@ -100,7 +100,9 @@ class Common(BaseModel):
 
     @field_validator("device")
     @classmethod
-    def _usable_device(cls, device: str) -> str:
+    def _usable_device(cls, device: str | None) -> str | None:
+        if device is None:
+            return None
         import torch  # only on request: the chapters on MDPs start faster without it
 
         try:

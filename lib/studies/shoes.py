@@ -16,7 +16,7 @@ from lib.dialog.resnet import WEIGHTS, image_features
 from lib.dialog.simulator import Comments, Simulator, fit_simulator, labelled_sentences, sample_comments
 from lib.dialog.templates import template_sentences
 from lib.dialog.training import Networks, fit_start
-from lib.dialog.zappos import read_zappos
+from lib.dialog.zappos import jpeg_quality, read_zappos
 from lib.errors import InputError
 from lib.nets.fitting import build
 from lib.nets.sequence import Encoder
@@ -40,7 +40,7 @@ class ShoeSettings(Common):
     eval_sessions: int = by_profile(100, 2000, 2000, ge=10, le=20_000)
     k: int = Field(1, ge=1, le=100)
     lambda_att: float = Field(0.5, ge=0)
-    discriminator_rate: float = Field(8e-4, gt=0, le=1)
+    discriminator_rate: float = Field(2.5e-4, gt=0, le=1)
 
     @model_validator(mode="after")
     def _enough_items(self) -> Self:
@@ -159,8 +159,7 @@ def _origin(whole: Catalogue, catalogues: dict[str, Catalogue], settings: ShoeSe
     sizes = f"{len(catalogues['seen']):,} training and {len(catalogues['unseen']):,} {held_out} images"
     if not settings.data_dir:
         return Origin("demo", f"demo data (drawn shoes, untrained ResNet-50), {sizes}", fingerprint(whole))
-    # A copy that was re-encoded at a lower quality shows in this figure.
-    weight = f"JPEG files of {np.mean([len(image) for image in whole.images]) / 1000:.1f} kB on average"
+    copy = f"this copy is saved at JPEG quality {jpeg_quality(whole.images[0])}"
     return Origin(
-        "zappos", f"UT-Zappos50K ({weight}; ResNet-50 weights {WEIGHTS}), {sizes}", fingerprint(whole)
+        "zappos", f"UT-Zappos50K ({copy}; ResNet-50 weights {WEIGHTS}), {sizes}", fingerprint(whole)
     )

@@ -84,20 +84,19 @@ def prepare(settings: Settings) -> World:
     cached_fit(fit_language_model, language_model, sentences, words, settings.epochs, seed + 1)
     constraint = _rater(corpus.train, words, seed, settings)
     # The judge shares no sentence with the constraint, and is the same for every seed.
-    fresh = corpus.dev.without(sentences)
+    fresh = _split_dev(corpus)[1].without(sentences)
     judge = _rater(fresh, Vocabulary.of(fresh.sentences, min_count=2), settings.data_seed, settings)
     return World(_origin(corpus, settings), corpus, words, vae.decoder, language_model, constraint, judge)
 
 
 def compare(world: World, settings: Settings) -> Outcome:
-    corpus = world.corpus
-    # Real sentences come from outside the references, or each would find itself there.
-    references, real = (corpus.test, corpus.dev) if settings.split == "test" else (corpus.dev, corpus.train)
+    real, rest_of_dev = _split_dev(world.corpus)
+    references = world.corpus.test if settings.split == "test" else rest_of_dev
     curves, samples = [], []
     for method in settings.methods:
         if method == "real":
-            rows = settings.data_rng("real").permutation(len(real.positive))[: settings.n_samples]
-            sentences = [real.positive[row] for row in rows]
+            rows = settings.data_rng("real").permutation(len(real))[: settings.n_samples]
+            sentences = [real[row] for row in rows]
         else:
             generator = copy.deepcopy(world.generator)
             if method != "vae":
@@ -130,6 +129,12 @@ def raters(world: World) -> pd.DataFrame:
     )
 
 
+def _split_dev(corpus: Corpus) -> tuple[list[str], Reviews]:
+    """A third of the positives makes the `real` row. The judge and the references must do without them."""
+    dev = corpus.dev
+    return dev.positive[::3], Reviews(dev.negative, dev.positive[1::3] + dev.positive[2::3])
+
+
 def _rater(reviews: Reviews, words: Vocabulary, seed: int, settings: Settings) -> Rater:
     net = build(lambda: Classifier(len(words)), seed, settings.torch_device)
     cached_fit(fit_classifier, net, reviews, words, min(settings.epochs, 3), seed)  # more only overfits
@@ -144,7 +149,7 @@ def _training(method: Method, settings: Settings) -> Training:
 
 
 def _origin(corpus: Corpus, settings: Settings) -> Origin:
-    train, held = corpus.train, corpus.test if settings.split == "test" else corpus.dev
+    train, held = corpus.train, corpus.test if settings.split == "test" else _split_dev(corpus)[1]
     shared = len(train.sentences) - len(train.without(corpus.dev.sentences + corpus.test.sentences).sentences)
     total = len(train.sentences)
     sizes = (

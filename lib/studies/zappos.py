@@ -27,8 +27,8 @@ class Settings(ShoeSettings):
     n_sessions: int = by_profile(256, 6400, 100_000, ge=64, le=100_000_000)
     alpha: float = Field(0.5, ge=0, le=1)
     lambda_max: float = Field(1.0, ge=0)
-    policy_rate: float = Field(1e-3, gt=0, le=1)
-    multiplier_rate: float = Field(5e-4, gt=0, le=1)
+    policy_rate: float = Field(3e-4, gt=0, le=1)
+    multiplier_rate: float = Field(2e-4, gt=0, le=1)
     sets: Sets = "assumption1"
     cost_per_session: bool = False
     retries: int = Field(10, ge=0, le=1000)

@@ -39,10 +39,9 @@ def reinforce(
             tokens = generator.sample(z, MAX_TOKENS)
             log_prob = generator.log_prob(tokens, z)
             with torch.no_grad():
-                # The probability of a word, as a geometric mean: a sentence's own would favour the shortest.
-                reward = (
-                    language_model.log_prob(tokens, prior(language_model, BATCH)) / lengths(tokens)
-                ).exp()
+                # A geometric mean over words, or the shortest sentence would win.
+                fluency = language_model.log_prob(tokens, prior(language_model, BATCH))
+                reward = (fluency / lengths(tokens)).exp()
                 cost = constraint(tokens).sigmoid()
                 drift = log_prob - pretrained.log_prob(tokens, z)
                 gain = multipliers[-1].penalised(reward, cost) - how.anchor * drift

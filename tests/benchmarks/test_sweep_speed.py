@@ -8,7 +8,8 @@ def test_a_sweep_against_a_shell_loop_of_papermill(timed, root, tmp_path):
     notebook = root / "notebooks/03_zappos_rcr.ipynb"
     loop = f"""
         for seed in 0 1 2 3; do for cap in 0 0.01 0.1 1; do
-            papermill '{notebook}' $seed-$cap.ipynb -p split validation -p seed $seed -p lambda_max $cap 2>/dev/null || exit
+            papermill '{notebook}' $seed-$cap.ipynb -p split validation -p seed $seed -p lambda_max $cap \
+                2>/dev/null || exit
         done; done"""
     one_thread = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     looped, _ = timed(loop, tmp_path, RECBOOK_CACHE=str(tmp_path / "a"), **one_thread)

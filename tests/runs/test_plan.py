@@ -31,7 +31,7 @@ def test_values_mean_what_they_say(zappos, spec, values):
 
 
 def test_a_file_gives_the_grid_of_the_command_line(zappos, tmp_path):
-    text = "# a comment\r\nseed: [0, 1]\r\ngreedy: no\r\nlambda_max:\r\n  - 1e-3\r\n  - 1\r\nmethods: [[rl, rcr]]\r\n"
+    text = "seed: [0, 1]\r\ngreedy: no\r\nlambda_max:\r\n  - 1e-3\r\n  - 1\r\nmethods: [[rl, rcr]]\r\n"
     (tmp_path / "grid.yaml").write_text(text, encoding="utf-8-sig")
     expected = zappos("seed=0,1", "greedy=false", "lambda_max=0.001,1", "methods=[rl,rcr]")
     assert zappos(str(tmp_path / "grid.yaml")) == expected

@@ -50,7 +50,7 @@ def test_records_are_made_once_and_never_overwritten(recbook, chapter, tour_data
     result = recbook("reproduce")
     assert result.returncode == 0, result.stderr
     assert stored() == second
-    (line,) = [line for line in result.stdout.splitlines() if line.startswith("plain")]
+    (line,) = [line for line in result.stdout.splitlines() if line.split()[:2] == ["plain", "score"]]
     theirs, ours = map(float, line.split()[-2:])
     assert theirs == pytest.approx(table.query("method == 'plain'")["score"].mean(), rel=1e-3)
     assert ours != theirs

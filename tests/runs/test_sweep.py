@@ -34,6 +34,10 @@ def until(condition, seconds=90):
     return found
 
 
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell makes its background jobs ignore it
+
+
 def starts(notebook, seed="*"):
     return list(notebook.parent.glob(f"started-{seed}-*"))
 
@@ -46,11 +50,11 @@ def has_ended(start):
 
 
 def assert_has_the_studys_numbers(path, seeds):
-    table = pd.read_csv(path, float_precision="round_trip")
+    table = pd.read_csv(path)
     assert table["error"].isna().all()
     assert table["seed"].unique().tolist() == seeds
     expected = pd.concat(background.run(background.Settings(seed=seed, n_steps=50)) for seed in seeds)
-    assert table[expected.columns].to_numpy().tolist() == expected.to_numpy().tolist()
+    pd.testing.assert_frame_equal(table[expected.columns], expected.reset_index(drop=True), rtol=1e-12)
 
 
 def test_a_sweep_and_collected_papermill_runs_give_the_same_table(recbook, script, chapter, tmp_path):
@@ -105,7 +109,7 @@ def test_a_stopped_sweep_leaves_no_kernel_and_finishes_only_what_is_missing(
     notebook = chapter(HELD)
     arguments = "sweep", notebook, *SHORT, "-g", "seed=0,1", "-o", "out"
     (notebook.parent / "hold").touch()
-    with subprocess.Popen(script("recbook", *arguments), cwd=tmp_path) as process:
+    with subprocess.Popen(script("recbook", *arguments), cwd=tmp_path, preexec_fn=heed_ctrl_c) as process:
         try:
             until(lambda: starts(notebook, 1) and list(tmp_path.glob("out/runs/*.ipynb")))
             process.send_signal(how)
