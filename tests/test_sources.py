@@ -89,6 +89,13 @@ def test_the_tour_log_keeps_its_ids_as_text(data):
     }
 
 
+def test_the_tour_log_reads_the_same_after_a_spreadsheet(data):
+    clean, path = read_tours(data, "tours2018"), data / "clicks/recent_implicit_feedback.csv"
+    resaved = path.read_text().replace('"', "").replace(";", ",").upper() + ",,,,,\n\n"
+    path.write_text(resaved, encoding="utf-8-sig", newline="\r\n")
+    assert read_tours(data, "tours2018").equals(clean)
+
+
 @pytest.mark.parametrize("name", READERS)
 @pytest.mark.parametrize("fault", ["missing", "misplaced", "truncated", "empty", "binary"])
 def test_a_bad_file_is_named_with_its_address(data, name, fault):

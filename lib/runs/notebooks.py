@@ -10,6 +10,8 @@ from lib.errors import InputError
 from lib.runs.fingerprint import fingerprint
 from lib.runs.record import MEDIA_TYPE, Record
 
+ERROR_TAG = "papermill-error-cell-tag"  # papermill drops such cells when it runs a notebook again
+
 
 @dataclass(frozen=True)
 class Notebook:
@@ -63,7 +65,8 @@ class Notebook:
         """Why it has no result, if it has none."""
         raised = [f"{output['ename']}: {output['evalue']}" for output in self._outputs() if "ename" in output]
         unfinished = None if self._records() else "it did not run to its end"
-        return self.content["metadata"]["recbook"].get("error") or next(iter(raised), unfinished)
+        marked = [cell["metadata"].get("recbook_error") for cell in self.content["cells"]]
+        return next(filter(None, [*marked, *raised]), unfinished)
 
     @property
     def record(self) -> Record:
@@ -73,18 +76,20 @@ class Notebook:
 
     def cleared(self) -> "Notebook":
         """Without any trace of an earlier run, whose record could pass for a later one's."""
-        added = {"injected-parameters", "papermill-error-cell-tag"}
+        added = {"injected-parameters", ERROR_TAG}
         cells = [
             cell | {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else cell
             for cell in self.content["cells"]
             if added.isdisjoint(cell["metadata"].get("tags", []))
         ]
-        metadata = self.content["metadata"] | {"recbook": {"study": self.study}, "papermill": {}}
+        metadata = self.content["metadata"] | {"papermill": {}}
         return Notebook(self.name, self.content | {"cells": cells, "metadata": metadata})
 
     def failed(self, error: str) -> "Notebook":
-        metadata = self.content["metadata"] | {"recbook": {"study": self.study, "error": error}}
-        return Notebook(self.name, self.content | {"metadata": metadata})
+        """With a first cell that tells of a failure which no cell raised."""
+        marks = {"tags": [ERROR_TAG], "recbook_error": error}
+        cell = {"cell_type": "raw", "id": "failure", "metadata": marks, "source": f"This run failed: {error}"}
+        return Notebook(self.name, self.content | {"cells": [cell, *self.content["cells"]]})
 
     def text(self) -> str:
         return json.dumps(self.content, indent=1, ensure_ascii=False) + "\n"

@@ -2,8 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 from dataclasses import dataclass
 from threading import Event
 from typing import Any
@@ -39,7 +40,7 @@ class Run:
         return Notebook(self.notebook.name, self.notebook.content | {"metadata": metadata}).failed(error)
 
 
-Finished = Iterator[tuple[Run, Notebook]]
+Finished = Generator[tuple[Run, Notebook], None, None]  # closing it stops the runs
 Pool = Callable[[Sequence[Run]], Finished]
 
 
@@ -55,7 +56,8 @@ def make_pool(n_runs: int, jobs: int | None, scheduler: str | None) -> Pool:
         if runs:
             runs = _seeds_first(runs)
             finished = _on_cluster(runs, scheduler) if scheduler else _locally(runs, at_once)
-            yield from tqdm(finished, desc="runs", total=len(runs), unit="run", smoothing=0, ncols=100)
+            with closing(finished):
+                yield from tqdm(finished, desc="runs", total=len(runs), unit="run", smoothing=0, ncols=100)
 
     return pool
 

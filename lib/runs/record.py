@@ -27,6 +27,7 @@ class Record(BaseModel):
     study: str
     parameters: dict[str, Any]  # as they took effect, defaults included
     data: dict[str, str]  # name, description, fingerprint
+    columns: list[str]  # of `metrics`, in order, as a notebook sorts the keys of its JSON
     metrics: list[dict[str, Any]]
     curves: list[dict[str, Any]]  # thinned
     versions: dict[str, str]
@@ -50,6 +51,7 @@ class Record(BaseModel):
             study=study,
             parameters=parameters,
             data=data,
+            columns=list(table),
             metrics=table.to_dict("records"),
             curves=_thinned(curves).to_dict("records"),
             versions={
@@ -87,7 +89,7 @@ class Record(BaseModel):
         """JSON with a line for each field and each row, to be small and to show well in a diff."""
 
         def field(value: Any) -> str:
-            rows = isinstance(value, list)
+            rows = isinstance(value, list) and all(isinstance(row, dict) for row in value)
             return (
                 "[" + ",".join(f"\n  {json.dumps(row)}" for row in value) + "]" if rows else json.dumps(value)
             )
@@ -101,8 +103,12 @@ class Record(BaseModel):
         return None if self.data["name"] in ("demo", "toy") else self.data["fingerprint"]
 
     @property
+    def rows(self) -> list[dict[str, Any]]:
+        return [{name: row[name] for name in self.columns} for row in self.metrics]
+
+    @property
     def table(self) -> pd.DataFrame:
-        return pd.DataFrame(self.metrics)
+        return pd.DataFrame(self.rows)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         packages = ", ".join(f"{name} {number}" for name, number in self.versions.items())

@@ -1,6 +1,7 @@
 """The project's own results: for each grid, a record of each run, and a table made from those."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,22 +55,19 @@ def reproduce(recipe: Recipe, runs: Sequence[Run], records: Path, scratch: Path,
         done, errors, table = _read_records(folder), [], folder.with_name(f"{folder.name}.csv")
         if done:  # the last command may have been killed between a record and the table
             write_table(records_table(recipe, done), table)
-        for run, notebook in pool(
-            [run for run in runs if not any(_answers(record, run, recipe) for record in done)]
-        ):
-            page = scratch / recipe.name / "runs" / f"{run.name}.ipynb"
-            write_text(page, notebook.text())
-            if notebook.error:
-                errors.append(f"{page}: {notebook.error}")
-                continue
-            # The data is known by its fingerprint. Its path is private, and of no use to anyone else.
-            done.append(
-                notebook.record.model_copy(
-                    update={"parameters": notebook.record.parameters | {"data_dir": None}}
-                )
-            )
-            write_text(folder / f"{run.name}.json", done[-1].text())
-            write_table(records_table(recipe, done), table)
+        missing = [run for run in runs if not any(_answers(record, run, recipe) for record in done)]
+        with closing(pool(missing)) as finished:
+            for run, notebook in finished:
+                page = scratch / recipe.name / "runs" / f"{run.name}.ipynb"
+                write_text(page, notebook.text())
+                if notebook.error:
+                    errors.append(f"{page}: {notebook.error}")
+                    continue
+                record = notebook.record
+                record.parameters["data_dir"] = None  # a private path; the fingerprint names the data
+                write_text(folder / f"{run.name}.json", record.text())
+                done.append(record)
+                write_table(records_table(recipe, done), table)
     return Reproduction(table, errors, _side_by_side(recipe, kept, done) if foreign and done else None)
 
 
@@ -92,7 +90,7 @@ def records_table(recipe: Recipe, records: Sequence[Record]) -> pd.DataFrame:
             "data_fingerprint": record.real_data,
         }
         for record in records
-        for metrics in record.metrics
+        for metrics in record.rows
     ]
     return pd.DataFrame(rows).sort_values(varied, kind="stable", ignore_index=True)
 

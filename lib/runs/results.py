@@ -25,7 +25,7 @@ def rows_of(notebook: Notebook, label: str) -> Rows:
     record = notebook.record
     run |= {"data": record.data["name"], "data_fingerprint": record.data["fingerprint"]}
     run |= {"code": record.code, "run_seconds": record.seconds}
-    return [run | _flat(record.parameters) | metrics for metrics in record.metrics]
+    return [run | _flat(record.parameters) | metrics for metrics in record.rows]
 
 
 def results_table(rows: Rows) -> pd.DataFrame:

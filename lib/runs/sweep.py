@@ -33,14 +33,16 @@ def sweep(runs: Sequence[Run], folder: Path, pool: Pool) -> pd.DataFrame:
             return time.monotonic()
 
         written = write_results()
+        finished = pool([run for run in runs if not rows[run.name] or rows[run.name][0]["error"]])
         try:
-            for run, done in pool([run for run in runs if not rows[run.name] or rows[run.name][0]["error"]]):
+            for run, done in finished:
                 label = f"runs/{run.name}.ipynb"
                 write_text(folder / label, done.text())
                 rows[run.name] = rows_of(done, label)
                 if time.monotonic() - written > SECONDS_BETWEEN_TABLES:
                     written = write_results()
         finally:
+            finished.close()
             write_results()
     return results_table([row for run in runs for row in rows[run.name]])
 

@@ -1,5 +1,6 @@
 """Click logs: a row for each event, with the columns `visitor`, `product` and `event` (`view` or `order`)."""
 
+import csv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from scipy import sparse
 from lib.errors import InputError
 from lib.sources import TOURS
 
-COLUMNS = {"userID": "visitor", "objectID": "product", "eventType": "event"}
+COLUMNS = {"userid": "visitor", "objectid": "product", "eventtype": "event"}
 EVENTS = {"pageview": "view", "order": "order"}
 
 
@@ -19,13 +20,21 @@ def read_tours(data_dir: Path, name: str) -> pd.DataFrame:
     source = TOURS[name]
     path = source.locate(data_dir)
     try:
-        table = pd.read_csv(path, sep=";", usecols=list(COLUMNS), dtype=str, keep_default_na=False)
-    except ValueError as error:
-        raise source.damaged(path, f"it cannot be read as the published table ({error})") from None
+        text = pd.read_csv(
+            path, sep=None, engine="python", encoding="utf-8-sig", dtype=str, keep_default_na=False
+        )
+    except (ValueError, csv.Error) as error:
+        raise source.damaged(path, f"it cannot be read as a table ({error})") from None
+    table = text.rename(columns=lambda column: COLUMNS.get(column.strip().lower(), column))
+    if not set(COLUMNS.values()) <= set(table):
+        raise source.damaged(path, "its first line does not name the columns userID, objectID and eventType")
+    table = table[list(COLUMNS.values())].fillna("").map(str.strip)
+    table = table[(table != "").any(axis=1)].reset_index(drop=True)
     source.check_rows(path, len(table))
-    if unknown := sorted(set(table["eventType"]) - set(EVENTS)):
+    events = table["event"].str.lower()
+    if unknown := sorted(set(events) - set(EVENTS)):
         raise source.damaged(path, f"its column eventType holds {unknown[0]!r}")
-    return table.rename(columns=COLUMNS).replace({"event": EVENTS})
+    return table.assign(event=events.map(EVENTS))
 
 
 @dataclass(frozen=True)
