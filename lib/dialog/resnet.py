@@ -1,6 +1,7 @@
 """The frozen ResNet-50. Its features are the slowest stage, so this imports nothing of `lib`."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -15,7 +16,6 @@ SIZE = (136, 102)
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 
-@torch.no_grad()
 def image_features(images: list[bytes], pretrained: bool, device: str) -> np.ndarray:
     """(images, 2048): the pooled last layer, with ImageNet weights or with seeded, untrained ones."""
     with torch.random.fork_rng(devices=[]):
@@ -26,11 +26,18 @@ def image_features(images: list[bytes], pretrained: bool, device: str) -> np.nda
     net.fc = torch.nn.Identity()
     net.eval().to(device, memory_format=torch.channels_last)  # about four times as fast on a CPU
 
-    features = []
-    for first in range(0, len(images), 16):
-        decoded = [
-            Image.open(io.BytesIO(image)).convert("RGB").resize(SIZE) for image in images[first : first + 16]
-        ]
-        pixels = torch.as_tensor(np.array(decoded), device=device).permute(0, 3, 1, 2) / 255
-        features.append(net(normalize(pixels, IMAGENET_MEAN, IMAGENET_STD)).cpu().numpy())
-    return np.concatenate(features)
+    @torch.no_grad()
+    def embed(first: int) -> np.ndarray:
+        files = [io.BytesIO(image) for image in images[first : first + 16]]
+        decoded = np.array([Image.open(file).convert("RGB").resize(SIZE) for file in files])
+        pixels = torch.as_tensor(decoded, device=device).permute(0, 3, 1, 2) / 255
+        return net(normalize(pixels, IMAGENET_MEAN, IMAGENET_STD)).cpu().numpy()
+
+    # A batch to each thread: rounding then does not depend on their number, so all runs can share this.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list(pool.map(embed, range(0, len(images), 16))))
+    finally:
+        torch.set_num_threads(threads)
