@@ -35,7 +35,9 @@ clean:
 		'recbook needs Python 3.11, 3.12 or 3.13. Name one, as in: make book PYTHON=python3.12')"
 	$(PYTHON) -m venv .venv
 ifneq ($(TORCH_INDEX),)
-	.venv/bin/python -m pip install --quiet --retries 0 --index-url $(TORCH_INDEX) torch torchvision \
+# From that index alone: torch from one source and torchvision from another do not work together.
+	PIP_CONFIG_FILE=/dev/null .venv/bin/python -m pip --isolated install --retries 0 \
+		--index-url $(TORCH_INDEX) torch torchvision \
 		|| echo "No CPU build of torch could be had; installing the default one."
 endif
 	.venv/bin/python -m pip install --editable ".[dev]"
