@@ -3,16 +3,18 @@
 import os
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from threading import Event
-from typing import Any
+from typing import Any, cast
 
 import papermill
+import psutil
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from lib.runs.notebooks import Notebook
+
+OnStart = Callable[[psutil.Process], None]  # is handed the kernel, which can be killed to end the run
 
 
 def anchor_environment() -> None:
@@ -23,9 +25,12 @@ def anchor_environment() -> None:
 
 
 def execute(
-    notebook: Notebook, parameters: dict[str, Any], environment: Mapping[str, str], stop: Event | None = None
+    notebook: Notebook,
+    parameters: dict[str, Any],
+    environment: Mapping[str, str],
+    on_start: OnStart = lambda kernel: None,
 ) -> Notebook:
-    """The notebook as far as it ran; its `error` tells of a failure. Setting `stop` ends the run."""
+    """The notebook as far as it ran; its `error` tells of a failure."""
     with tempfile.TemporaryDirectory(prefix="recbook-") as scratch:
         source, output = Path(scratch, "in.ipynb"), Path(scratch, "out.ipynb")
         source.write_text(notebook.text(), encoding="utf-8")
@@ -40,9 +45,7 @@ def execute(
                 await super().start_kernel(
                     **options | {"cwd": str(folder), "env": os.environ | dict(environment)}
                 )
-
-            async def is_alive(self) -> bool:  # type: ignore[override]
-                return not (stop and stop.is_set()) and await super().is_alive()
+                on_start(psutil.Process(cast(Any, self.provisioner).pid))
 
         error = None
         try:

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from threading import Event
 from typing import Any
@@ -15,7 +15,7 @@ from joblib import cpu_count
 from tqdm import tqdm
 
 from lib.errors import InputError
-from lib.runs.execute import execute
+from lib.runs.execute import OnStart, execute
 from lib.runs.fingerprint import fingerprint
 from lib.runs.notebooks import Notebook
 
@@ -62,7 +62,7 @@ def make_pool(n_runs: int, jobs: int | None, scheduler: str | None) -> Pool:
     return pool
 
 
-def perform(run: Run, jobs_here: int, stop: Event | None = None) -> Notebook:
+def perform(run: Run, jobs_here: int, on_start: OnStart = lambda kernel: None) -> Notebook:
     """Whatever goes wrong becomes the notebook's `error`, so that the other runs go on."""
     environment = dict.fromkeys(THREAD_VARIABLES, str(max(1, cpu_count() // jobs_here))) | {
         "RECBOOK_DATA": ""
@@ -70,7 +70,7 @@ def perform(run: Run, jobs_here: int, stop: Event | None = None) -> Notebook:
     if jobs_here > 1:
         environment["TQDM_DISABLE"] = "1"
     try:
-        done = execute(run.notebook, run.parameters, environment, stop)
+        done = execute(run.notebook, run.parameters, environment, on_start)
     except Exception as error:
         return run.failed(f"{type(error).__name__}: {error}")
     if not done.error and done.record.code != run.code:
@@ -97,14 +97,25 @@ def _seeds_first(runs: Sequence[Run]) -> list[Run]:
 
 def _locally(runs: Sequence[Run], jobs: int) -> Finished:
     # The work is in the kernels. They end by themselves if this process is killed.
-    stop, threads = Event(), ThreadPoolExecutor(jobs)
+    stopped, threads = Event(), ThreadPoolExecutor(jobs)
+    kernels: list[psutil.Process] = []
+
+    def on_start(kernel: psutil.Process) -> None:
+        kernels.append(kernel)
+        if stopped.is_set():
+            kernel.kill()
+
     try:
-        futures = {threads.submit(perform, run, jobs, stop): run for run in runs}
+        futures = {threads.submit(perform, run, jobs, on_start): run for run in runs}
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:
-        stop.set()
-        threads.shutdown(cancel_futures=True)
+        threads.shutdown(wait=False, cancel_futures=True)
+        stopped.set()
+        for kernel in kernels:
+            with suppress(psutil.NoSuchProcess):  # psutil also tells a reused process number
+                kernel.kill()
+        threads.shutdown()
 
 
 def _on_cluster(runs: Sequence[Run], address: str) -> Finished:
