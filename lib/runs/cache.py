@@ -7,7 +7,7 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
@@ -44,9 +44,7 @@ def cache_dir() -> Path:
 
 def cached(stage: Callable[P, Stored], *args: P.args, **kwargs: P.kwargs) -> Stored:
     """`stage(*args, **kwargs)`, computed at most once."""
-    folder = entry(stage, (args, kwargs))
-    fill(folder, lambda draft: save(stage(*args, **kwargs), draft))
-    return cast(Stored, load(folder))
+    return cast(Stored, load(_computed(stage, args, kwargs)))
 
 
 def cached_in_slices(stage: Callable[..., np.ndarray], items: list, size: int, *args: Any) -> np.ndarray:
@@ -57,12 +55,14 @@ def cached_in_slices(stage: Callable[..., np.ndarray], items: list, size: int, *
     calls = [(items[first : first + size], *args) for first in range(0, len(items), size)]
     for call in progress(calls, stage.__name__.replace("_", " ")):
         with suppress(Timeout):  # another process has this slice
-            fill(entry(stage, (call, {})), partial(_compute, stage, call), timeout=0)
+            _computed(stage, call, {}, timeout=0)
     return np.concatenate([cached(stage, *call) for call in calls])
 
 
-def _compute(stage: Callable[..., np.ndarray], call: tuple, draft: Path) -> None:
-    save(stage(*call), draft)
+def _computed(stage: Callable[..., Any], args: tuple, kwargs: dict, timeout: float = -1) -> Path:
+    folder = entry(stage, (args, kwargs))
+    fill(folder, lambda draft: save(stage(*args, **kwargs), draft), timeout)
+    return folder
 
 
 def entry(stage: Callable[..., Any], inputs: Any) -> Path:

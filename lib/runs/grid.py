@@ -32,9 +32,10 @@ def read_grid(specs: Iterable[str]) -> Grid:
             axes = content.get("grid", content)
         else:
             raise InputError(f"{spec!r} is neither NAME=VALUE,VALUE nor a .yaml file")
-        for name in as_grid(axes, spec).keys() & grid.keys():
+        added = as_grid(axes, spec)
+        for name in added.keys() & grid.keys():
             raise InputError(f"{name} is given twice")
-        grid |= as_grid(axes, spec)
+        grid |= added
     return grid
 
 

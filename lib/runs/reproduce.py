@@ -52,7 +52,8 @@ def reproduce(recipe: Recipe, runs: Sequence[Run], records: Path, scratch: Path,
         foreign = not known <= {run.data for run in runs}
         if foreign:
             folder = scratch / recipe.name / "+".join(sorted({str(run.data)[:8] for run in runs}))
-        done, errors, table = _read_records(folder), [], folder.with_name(f"{folder.name}.csv")
+        done = _read_records(folder) if foreign else list(kept)
+        errors, table = [], folder.with_name(f"{folder.name}.csv")
         if done:  # the last command may have been killed between a record and the table
             write_table(records_table(recipe, done), table)
         missing = [run for run in runs if not any(_answers(record, run, recipe) for record in done)]

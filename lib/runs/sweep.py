@@ -25,7 +25,6 @@ def sweep(runs: Sequence[Run], folder: Path, pool: Pool) -> pd.DataFrame:
     with alone_in(folder):
         # Runs of earlier grids in this folder keep their rows, after this grid's.
         rows: dict[str, Rows] = {run.name: [] for run in runs} | _earlier_rows(folder, runs)
-        (folder / "runs").mkdir(exist_ok=True)
 
         def write_results() -> float:
             if found := [row for of_run in rows.values() for row in of_run]:
