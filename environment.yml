@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - distributed>=2025.1
+  - charset-normalizer>=3.3
   - filelock>=3.15
   - gymnasium>=1.1
   - highspy>=1.11

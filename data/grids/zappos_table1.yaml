@@ -1,4 +1,4 @@
-# Table 1 of Zhang et al. 2019, with rows for random shoes and the supervised start.
+# Table 1 of Zhang et al. 2019, beside the start, agents that need no RL, and the floor.
 notebook: 03_zappos_rcr.ipynb
 grid:
   profile: paper

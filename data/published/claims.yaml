@@ -53,15 +53,15 @@ claims:
     claim: The constraint makes learning converge faster.
     rule: beats
     test: >-
-      rcr against rl in NI, NV and SR@30, averaged over the first 40,000 training sessions; and the same three
-      for rcr without rejection, since rejection helps with no learning at all.
+      rcr against rl in NI, NV and SR@30, averaged over the first 40,000 training sessions. Both start from random
+      weights, as a supervised start leaves little to learn, and neither rejects items while it trains.
   - id: lambda-settles
     paper: rcr
     where: Figure 4
     claim: λ rises at first, then falls and stays near 0.04.
     rule: holds
     test: >-
-      The peak of λ, averaged over seeds, is at least twice its mean over the last tenth of training.
+      From random weights, the peak of λ, averaged over seeds, is at least twice its mean over the last tenth of training.
       That mean lies between 0.02 and 0.08.
   - id: lambda-max
     paper: rcr
@@ -69,7 +69,7 @@ claims:
     claim: Raising λ_max helps up to 0.05, and little beyond.
     rule: holds
     test: >-
-      Without rejection, the interval of NI at λ_max = 0.01 less NI at 0.05 lies above 0.
+      From random weights and without rejection, the interval of NI at λ_max = 0.01 less NI at 0.05 lies above 0.
       That is so, and going on from 0.05 to 1 gains less than half as much.
   - id: sets-alike
     paper: rcr

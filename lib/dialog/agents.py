@@ -1,4 +1,4 @@
-"""Agents: the paper's recommender in its three forms, and random items."""
+"""The paper's recommender in its three forms: plain, Naive, and rejecting by the discriminator."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lib.dialog.catalogue import EMPTY
 from lib.dialog.discriminator import Discriminator
+from lib.dialog.environment import MAX_TURNS
+from lib.dialog.neighbours import Neighbours
 from lib.dialog.perception import Shelf
 from lib.dialog.policy import Policy
 from lib.dialog.reader import Reader
@@ -36,81 +39,72 @@ class Recommender:
     ) -> None:
         self.policy, self.discriminator, self.shelf, self.reader = policy, discriminator, shelf, reader
         self.choice, self.k = choice, k
-        self._half_norms = shelf.beliefs.square().sum(1) / 2
-        self._predicted = shelf.one_hot(shelf.predicted)
+        self._nearest = Neighbours(shelf, depth=(MAX_TURNS + choice.retries) * k)
+        self._predicted = shelf.predicted.cpu().numpy()
 
     def begin(self, n_sessions: int) -> None:
-        self._state = self.shelf.visual.new_zeros(2, 1, n_sessions, self.policy.tracker.hidden_size)
+        self._state = self.shelf.visual.new_zeros(2, n_sessions, self.policy.tracker.hidden_size)
         self._asked = self.shelf.visual.new_zeros(n_sessions, self.shelf.beliefs.shape[1])
-        self._read = torch.zeros_like(self._asked)
-        self.actions: list[Tensor] = []  # the values behind each turn's items, for the policy gradient
+        self._required = np.full((n_sessions, self._predicted.shape[1]), EMPTY)
+        self.actions: list[np.ndarray] = []  # the values behind each turn's items, for the policy gradient
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def recommend(self, turn: Turn) -> np.ndarray:
-        device = self.shelf.visual.device
-        session, item, shown = (
-            torch.as_tensor(a, device=device) for a in (turn.session, turn.item, turn.shown)
-        )
-        text = self.reader(turn.comment)
-        inputs = self.policy.inputs(self.shelf.visual[item], text)
-        state, memory = self.policy.tracker(inputs[None], tuple(self._state[:, :, session]))
-        self._state[:, :, session] = torch.stack(memory)
-        self._asked[session] = torch.maximum(self._asked[session], text)
-        self._read[session, text.argmax(1)] = 1
-
+        session, text = self._tensor(turn.session), self.reader(turn.comment)
+        inputs = self.policy.inputs(self.shelf.visual[self._tensor(turn.item)], text)
+        self._state[:, session] = state = self.policy.step(inputs, self._state[:, session])
         probs = self.policy.actor(state[0]).exp()
-        values, items = self._propose(probs, session, shown)
+        values, items = self._propose(probs, turn.shown)
+        if self.choice.naive:
+            self._match(values, items, text, turn)
         if self.choice.retries:
-            self._reject(values, items, probs, session, shown)
+            self._asked[session] = asked = torch.maximum(self._asked[session], text)
+            self._reject(values, items, probs, asked, turn.shown)
         self.actions.append(values)
-        return items.cpu().numpy()
+        return items
 
-    def _propose(self, probs: Tensor, session: Tensor, barred: Tensor) -> tuple[Tensor, Tensor]:
+    def _propose(self, probs: Tensor, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A value for each attribute, and the k items nearest to those values."""
-        values = probs.argmax(2) if self.choice.greedy else draw(probs)
-        # The largest v·b - |b|²/2 is the least Euclidean distance between values v and beliefs b.
-        closeness = torch.addmm(-self._half_norms, self.shelf.one_hot(values), self.shelf.beliefs.T)
-        if self.choice.naive:  # one more match outweighs any difference in closeness
-            closeness.addmm_(self._read[session], self._predicted.T, alpha=2 * values.shape[1])
-        return values, closeness.scatter_(1, barred, -torch.inf).topk(self.k).indices
+        values = (probs.argmax(2) if self.choice.greedy else draw(probs)).cpu().numpy()
+        return values, _first_free(self._nearest(values), barred, self.k)
 
-    def _reject(self, values: Tensor, items: Tensor, probs: Tensor, session: Tensor, barred: Tensor) -> None:
+    def _match(self, values: np.ndarray, items: np.ndarray, text: Tensor, turn: Turn) -> None:
+        """Choose again, in place, where a predicted label differs from a request."""
+        attribute, label = self.shelf.attributes.split(text.argmax(1).cpu().numpy())
+        self._required[turn.session, attribute] = label
+        required = self._required[turn.session]
+        rows = ((self._predicted[items] != required[:, None]) & (required[:, None] != EMPTY)).any((1, 2))
+        if rows.any():
+            items[rows] = _first_free(self._nearest(values[rows], required[rows]), turn.shown[rows], self.k)
+
+    def _reject(
+        self, values: np.ndarray, items: np.ndarray, probs: Tensor, asked: Tensor, barred: np.ndarray
+    ) -> None:
         """Choose again, in place, where the discriminator objects. If it always does, keep the least bad."""
-        cost = self._cost(session, items)
-        rows, tried = torch.arange(len(items), device=items.device), items
+        cost = self._cost(asked, items)
+        rows, tried = np.arange(len(items)), items
         for _ in range(self.choice.retries):
             again = cost[rows] > self.choice.threshold
-            rows, barred = rows[again], torch.cat([barred, tried], 1)[again]
+            rows, barred = rows[again], np.hstack([barred, tried])[again]
             if not len(rows) or barred.shape[1] + self.k > len(self.shelf):
                 break
-            new_values, tried = self._propose(probs[rows], session[rows], barred)
-            new_cost = self._cost(session[rows], tried)
+            drawn, tried = self._propose(probs[self._tensor(rows)], barred)
+            new_cost = self._cost(asked[self._tensor(rows)], tried)
             better = new_cost < cost[rows]
             changed = rows[better]
-            values[changed], items[changed], cost[changed] = (
-                new_values[better],
-                tried[better],
-                new_cost[better],
-            )
+            values[changed], items[changed], cost[changed] = drawn[better], tried[better], new_cost[better]
 
-    def _cost(self, session: Tensor, items: Tensor) -> Tensor:
+    def _cost(self, asked: Tensor, items: np.ndarray) -> np.ndarray:
         """C_φ, averaged over the k items."""
-        asked = self._asked[session].repeat_interleave(self.k, 0)
-        return self.discriminator(asked, self.shelf.visual[items.flatten()]).sigmoid().view_as(items).mean(1)
+        visual = self.shelf.visual[self._tensor(items)]
+        return self.discriminator(asked[:, None], visual).sigmoid().mean(1).cpu().numpy()
+
+    def _tensor(self, numbers: np.ndarray) -> Tensor:
+        return torch.as_tensor(numbers, device=self.shelf.visual.device)
 
 
-@dataclass(frozen=True)
-class RandomItems:
-    n_items: int
-    k: int
-    rng: np.random.Generator
-
-    def begin(self, n_sessions: int) -> None:
-        pass
-
-    def recommend(self, turn: Turn) -> np.ndarray:
-        enough = min(self.n_items, turn.shown.shape[1] + self.k)
-        draws = (self.rng.choice(self.n_items, enough, replace=False) for _ in turn.session)
-        return np.array(
-            [drawn[~np.isin(drawn, shown)][: self.k] for drawn, shown in zip(draws, turn.shown, strict=True)]
-        )
+def _first_free(nearest: np.ndarray, barred: np.ndarray, k: int) -> np.ndarray:
+    """In each row of `nearest`, the first k items that are not in that row of `barred`."""
+    nearest = nearest[:, : barred.shape[1] + k]
+    taken = (nearest == barred.T[:, :, None]).any(0)
+    return np.take_along_axis(nearest, np.argsort(taken, axis=1, kind="stable")[:, :k], 1)

@@ -41,6 +41,11 @@ class Attributes:
             (name, value) for name, values in zip(self.names, self.values, strict=True) for value in values
         ]
 
+    def split(self, requests: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each request's attribute and label."""
+        attribute = np.searchsorted(self.offsets, requests, side="right") - 1
+        return attribute, requests - self.offsets[attribute]
+
     def describe(self, labels: np.ndarray) -> str:
         return ", ".join(
             values[label] for values, label in zip(self.values, labels, strict=True) if label != EMPTY
@@ -76,8 +81,7 @@ def split_by_image(n_all: int, n_items: int, rng: np.random.Generator) -> tuple[
     return order[:n_train], order[::-1][: n_items - n_train]
 
 
-def split_by_product(products: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Rows to train on and rows to validate on. A fifth of the products is held out, in all its colours."""
+def fifths_by_product(products: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each item a number from 0 to 4, which all the colours of a product share."""
     names, product = np.unique(products, return_inverse=True)
-    held = rng.permutation(len(names))[product] < len(names) / 5
-    return np.flatnonzero(~held), np.flatnonzero(held)
+    return (rng.permutation(len(names)) * 5 // len(names))[product]

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY
 from lib.dialog.environment import Store
-from lib.dialog.perception import N_FEATURES, Shelf
+from lib.dialog.perception import Shelf
 from lib.dialog.reader import Reader
 from lib.dialog.tensors import by_turn, column, places
 from lib.nets.fitting import adam, descend, mlp
@@ -26,13 +26,16 @@ class Discriminator(nn.Module):
 
     def __init__(self, shelf: Shelf, width: int = 256) -> None:
         super().__init__()
-        self.layers = mlp(shelf.visual.shape[1] + shelf.beliefs.shape[1], width, width // 2, 1)
+        self.n_looks = shelf.looks.shape[1]
+        self.text = nn.Linear(shelf.beliefs.shape[1], width, bias=False)
+        self.visual = nn.Linear(shelf.visual.shape[1], width)
+        self.layers = mlp(width, width // 2, 1)
 
     def forward(self, asked: Tensor, visual: Tensor) -> Tensor:
         """The logit of C_φ."""
-        # Unscaled, the two thousand features are learnt first, and the network memorises items.
-        features, beliefs = visual[:, :N_FEATURES], visual[:, N_FEATURES:]
-        return self.layers(torch.cat([8 * asked, 8 * beliefs, features], 1))[:, 0]
+        # Unscaled, the looks are learnt first, and the network memorises items.
+        visual = torch.cat([visual[..., : self.n_looks], 8 * visual[..., self.n_looks :]], -1)
+        return self.layers((self.text(8 * asked) + self.visual(visual)).relu())[..., 0]
 
 
 def equation_4(violating: Tensor, respecting: Tensor) -> Tensor:
@@ -61,9 +64,7 @@ class Pairs:
 
     @torch.no_grad()
     def costs(self, net: Discriminator, shelf: Shelf) -> Tensor:
-        """C_φ, in slices, as an item's features are large."""
-        parts = [self[first : first + 2048] for first in range(0, len(self), 2048)]
-        return torch.cat([part.logits(net, shelf) for part in parts]).sigmoid()
+        return self.logits(net, shelf).sigmoid()
 
 
 torch.serialization.add_safe_globals([Pairs])
@@ -87,7 +88,9 @@ def build_sets(turns: pd.DataFrame, store: Store, reader: Reader, sets: Sets) ->
     """Samples of p_f (violations) and of p_r from played sessions."""
     _, after = comments_so_far(turns, reader)
     item, target = column(turns, "item", after), column(turns, "target", after)
-    replied = column(turns, "request", after) != EMPTY
+    # A request counts once. Failed sessions repeat one for dozens of turns, and would supply most pairs.
+    new = (turns["request"] != EMPTY) & ~turns.duplicated(["session", "request"])
+    replied = torch.tensor(new.to_numpy(), device=item.device)
     wanted = Pairs(after, target)[replied]
     if sets == "assumption1":  # an item that drew a complaint violates; the desired item never does
         return Pairs(after, item)[replied], wanted

@@ -4,6 +4,7 @@ Each attribute also sets the colour of one part, since an untrained ResNet sees 
 """
 
 import io
+import textwrap
 
 import numpy as np
 import pandas as pd
@@ -90,4 +91,31 @@ def draw_shoe(shoe: dict[str, str], rng: np.random.Generator) -> bytes:
     tinted = np.asarray(image) * rng.uniform(0.88, 1.0, 3)  # the colourway
     file = io.BytesIO()
     Image.fromarray(tinted.astype(np.uint8)).save(file, "JPEG", quality=85)
+    return file.getvalue()
+
+
+def sketch(labels: str) -> bytes:
+    """A stand-in for a photograph that is not at hand, from `Attributes.describe`. It is marked as such."""
+    words = labels.split(", ")
+
+    def first(choices: dict, default: str) -> str:
+        return next((word for word in words if word in choices), default)
+
+    usual = {"Boots": "Ankle", "Sandals": "Flat", "Slippers": "Slipper Flats"}.get(words[0], "Sneakers")
+    heel = next((word[0] for word in words if word[1:3] == "in"), "0")
+    shoe = {
+        "Category": words[0],
+        "SubCategory": first(STYLES, usual),
+        "HeelHeight": list(HEELS)[min(int(heel), 3)],
+        "Closure": first(CLOSURES, "Slip-On"),
+        "Gender": first(GENDERS, "Men"),
+        "ToeStyle": first(TOES, "Round Toe"),
+    }
+    drawn = Image.open(io.BytesIO(draw_shoe(shoe, np.random.default_rng(0))))
+    image = Image.new("RGB", (136, 150), "white")
+    image.paste(drawn)
+    ImageDraw.Draw(image).text(
+        (1, 102), textwrap.fill(f"drawn: {labels}", 29), "black", spacing=1, font_size=9
+    )
+    image.save(file := io.BytesIO(), "PNG")
     return file.getvalue()

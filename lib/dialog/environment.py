@@ -22,6 +22,7 @@ FAILURE_REWARD = -3.0
 class Rules:
     k: int = 1  # items shown in a turn
     lambda_att: float = 0.5  # weight of the attribute distance in the reward
+    repeats: bool = False  # an item may be shown again
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,14 @@ class Store:
 
 
 class ShoppingEnv(VectorEnv):
-    """An action is `k` item numbers, none shown before in that session. One step is one turn.
+    """An action is `k` item numbers. One step is one turn.
 
     The first turn shows a random item, whatever the action. The user reacts to the item with the fewest
     wrong attributes: the session ends if there are none, and otherwise a comment names one at random.
     A finished slot ignores its actions until it is reset, alone by `options={"reset_mask": ...}`.
 
-    An observation holds that `item`, the `comment`, and all items `shown` so far (padded with the first).
+    An observation holds that `item`, the `comment`, and the items `shown` so far (padded with the first),
+    which may not be shown again unless the rules allow repeats.
     The reward and `info` give the target away, so they are for training and scoring only.
     """
 
@@ -119,7 +121,7 @@ class ShoppingEnv(VectorEnv):
         opening = self._turns[live] == 0
         repeated = (items[:, None, :, None] == self._shown[live][:, :, None, :]).any((1, 2, 3))
         unknown = ((items < 0) | (items >= len(self.store.shelf))).any(1)
-        if ((repeated | unknown) & ~opening).any():
+        if (((repeated & (not self.store.rules.repeats)) | unknown) & ~opening).any():
             raise InputError("the agent chose an item that was shown before or is not in the catalogue")
         items = np.where(opening[:, None], self._item[live, None], items)
         self._shown[live, self._turns[live]] = items

@@ -11,9 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY, Attributes
+from lib.dialog.resnet import N_FEATURES
 from lib.nets.fitting import device_of, minimise
 
-N_FEATURES = 2048
+SLICE = 2048  # items through a network at once
 
 
 @dataclass(frozen=True)
@@ -21,20 +22,17 @@ class Shelf:
     """A catalogue as an agent sees it. No true label is in here."""
 
     attributes: Attributes
-    visual: Tensor  # (items, features + values): the paper's c_vis
+    features: Tensor  # (items, 2048): ResNet(a), standardised on the training items and scaled to length 1
+    looks: Tensor  # (items, components): the features along their principal axes
+    beliefs: Tensor  # (items, values): AttrNet(a), one distribution for each attribute
 
     def __len__(self) -> int:
-        return len(self.visual)
-
-    @property
-    def features(self) -> Tensor:
-        """ResNet(a), standardised on the training items and scaled to length 1."""
-        return self.visual[:, :N_FEATURES]
+        return len(self.beliefs)
 
     @cached_property
-    def beliefs(self) -> Tensor:
-        """AttrNet(a): the probability of each value, one distribution for each attribute."""
-        return self.visual[:, N_FEATURES:].contiguous()
+    def visual(self) -> Tensor:
+        """The paper's c_vis."""
+        return torch.cat([self.looks, self.beliefs], 1)
 
     @cached_property
     def predicted(self) -> Tensor:
@@ -77,9 +75,17 @@ class AttrNet(nn.Module):
         return self.heads(self.hidden(features * math.sqrt(N_FEATURES)))  # back to unit variance
 
 
-def standardise(features: np.ndarray, training_features: np.ndarray, device: str) -> Tensor:
-    scaled = (features - training_features.mean(0)) / (training_features.std(0) + 1e-6)
-    return F.normalize(torch.as_tensor(scaled, device=device), dim=1)
+def standardise(features: list[np.ndarray], device: str) -> list[Tensor]:
+    """Each catalogue's features, by the means and spreads of the first."""
+    scaled = [torch.tensor(part, dtype=torch.float32, device=device) for part in features]
+    spread, mean = torch.std_mean(scaled[0], 0)
+    return [F.normalize(part.sub_(mean).div_(spread + 1e-6), dim=1, out=part) for part in scaled]
+
+
+def principal_axes(features: Tensor, n_axes: int) -> np.ndarray:
+    """(features, n_axes), of centred features. A sample is enough to find them."""
+    sample = features[:: math.ceil(len(features) / 5000)]
+    return torch.linalg.eigh(sample.T @ sample).eigenvectors[:, -n_axes:].cpu().numpy()
 
 
 def fit_attrnet(net: AttrNet, features: Tensor, labels: np.ndarray, epochs: int, seed: int) -> pd.DataFrame:
@@ -94,11 +100,13 @@ def fit_attrnet(net: AttrNet, features: Tensor, labels: np.ndarray, epochs: int,
 
 
 @torch.no_grad()
-def perceive(net: AttrNet, features: Tensor, attributes: Attributes) -> Shelf:
-    return Shelf(attributes, torch.cat([features, net(features).exp()[:, net.heads.real]], 1))
+def perceive(net: AttrNet, features: Tensor, axes: np.ndarray, attributes: Attributes) -> Shelf:
+    beliefs = torch.cat([net(part).exp()[:, net.heads.real] for part in features.split(SLICE)])
+    return Shelf(attributes, features, features @ torch.as_tensor(axes, device=features.device), beliefs)
 
 
-def accuracy(shelf: Shelf, labels: np.ndarray) -> pd.Series:
+def accuracy(predicted: np.ndarray, labels: np.ndarray, attributes: Attributes) -> pd.Series:
     """For each attribute, over the items that have a label for it."""
-    right = shelf.predicted.cpu().numpy() == labels
-    return pd.Series(right.sum(0) / (labels != EMPTY).sum(0).clip(1), index=shelf.attributes.names)
+    labelled = labels != EMPTY
+    right = (predicted == labels) & labelled
+    return pd.Series(right.sum(0) / labelled.sum(0).clip(1), index=attributes.names)

@@ -1,9 +1,12 @@
 """The recommender's network (section 3.2): a state tracker and a multi-discrete policy."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
 from lib.dialog.perception import Categoricals, Shelf
+from lib.dialog.tensors import by_turn
 from lib.nets.fitting import mlp
 
 
@@ -22,11 +25,30 @@ class Policy(nn.Module):
             nn.ReLU(),
             Categoricals(width, shelf.attributes.sizes),
         )
-        self.critic = mlp(width + 1, width, 1)  # only a baseline for the policy gradient
+        self.critic = mlp(width + 3, width, 1)  # only a baseline for the policy gradient
 
     def inputs(self, visual: Tensor, text: Tensor) -> Tensor:
-        # A comment is one entry among two thousand; scaled up, it is not drowned while learning starts.
+        # Scaled up, a comment is not drowned by the picture while learning starts.
         return self.match(torch.cat([visual, 16 * text], 1))
+
+    def step(self, inputs: Tensor, state: Tensor) -> Tensor:
+        """One turn of the tracker. `state` is (2, sessions, width): its output and its memory."""
+        return torch.stack(torch.lstm_cell(inputs, tuple(state), *self.tracker.parameters()))
+
+    def track(self, inputs: Tensor, turn: Tensor, session: Tensor) -> Tensor:
+        """The tracker's output for each row of whole sessions."""
+        lengths = session.bincount()
+        column = lengths.argsort(descending=True, stable=True).argsort()[session]
+        outputs, state = torch.empty_like(inputs), None
+        # Most sessions are short and a few are long, so each stretch runs only those that reach it.
+        for first, end in pairwise([0, 5, 15, int(lengths.max())]):
+            rows = torch.where((turn >= first) & (turn < end))[0]
+            if len(rows):
+                place = turn[rows] - first, column[rows]
+                grid = by_turn(inputs[rows], place)
+                grid, state = self.tracker(grid, state and tuple(s[:, : grid.shape[1]] for s in state))
+                outputs = outputs.index_put((rows,), grid[place])
+        return outputs
 
 
 def log_prob(log_probs: Tensor, values: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -33,15 +34,20 @@ class Reader:
 
     def __call__(self, comments: Iterable[str]) -> Tensor:
         """(comments, values): the paper's c_txt, a distribution over requests; zeros for no comment."""
-        return torch.stack([self._read(comment) for comment in comments])
+        return torch.as_tensor(np.array([*map(self._read, comments)]), device=self._device)
 
     @cached_property
-    def _read(self) -> Callable[[str], Tensor]:
+    def _device(self) -> torch.device:
+        return device_of(self.net)
+
+    @cached_property
+    def _read(self) -> Callable[[str], np.ndarray]:
         # The weights are frozen and sentences recur. Reading one at a time keeps rounding, and so a
         # whole run, independent of what was read before.
         @lru_cache(maxsize=100_000)
         @torch.no_grad()
-        def read(comment: str) -> Tensor:
-            return self.net(self.words.encode([comment], device_of(self.net)))[0].softmax(0) * bool(comment)
+        def read(comment: str) -> np.ndarray:
+            logits = self.net(self.words.encode([comment], self._device))[0]
+            return logits.softmax(0).cpu().numpy() * bool(comment)
 
         return read

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lib.dialog.environment import MAX_TURNS, ShoppingEnv
+from lib.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ def play(env: ShoppingEnv, agent: Agent, seed: int) -> pd.DataFrame:
     """
     _, start = env.reset(seed=seed)
     agent.begin(env.num_envs)
-    actions = np.zeros((env.num_envs, env.store.rules.k), dtype=np.int64)
+    rules = env.store.rules
+    actions = np.zeros((env.num_envs, rules.k), dtype=np.int64)
     live = np.arange(env.num_envs)
     turns = []
     for number in range(1, MAX_TURNS + 1):
@@ -54,8 +56,16 @@ def play(env: ShoppingEnv, agent: Agent, seed: int) -> pd.DataFrame:
         live = np.flatnonzero(~(found | failed))
         if not len(live):
             break
-        shown = seen["shown"][live, :number].reshape(len(live), -1)
-        actions[live] = agent.recommend(Turn(live.copy(), seen["item"][live], list(comment[live]), shown))
+        shown = seen["shown"].reshape(env.num_envs, -1)[live, : 0 if rules.repeats else number * rules.k]
+        chosen = np.asarray(
+            agent.recommend(Turn(live.copy(), seen["item"][live], list(comment[live]), shown))
+        )
+        if chosen.shape != (len(live), rules.k) or chosen.dtype.kind not in "iu":
+            raise InputError(
+                f"an agent's recommend() must give whole numbers in the shape {(len(live), rules.k)}, "
+                f"(sessions, k), and gave {chosen.dtype} in the shape {chosen.shape}"
+            )
+        actions[live] = chosen
     return pd.DataFrame({name: np.concatenate([turn[name] for turn in turns]) for name in turns[0]})
 
 

@@ -1,4 +1,4 @@
-"""Template sentences about shoes. They are model-written: the paper's human comments were never published."""
+"""Template sentences about items. They are model-written: the paper's human comments were never published."""
 
 import re
 
@@ -24,12 +24,18 @@ PHRASES = {
     "Gender": ("a pair for {}", "something made for {}"),
     "ToeStyle": ("{} at the front", "a pair with a {} front"),
 }
+ANY_ATTRIBUTE = ("{name} {}", "something whose {name} is {}")
 
 
 def template_sentences(attributes: Attributes) -> list[list[str]]:
     """For each request, every sentence that makes it."""
+    shoes = set(attributes.names) == set(PHRASES)
     return [
-        [frame.format(phrase.format(_spoken(value))) for frame in FRAMES for phrase in PHRASES[name]]
+        [
+            frame.format(phrase.format(_spoken(value), name=_spoken(name)))
+            for frame in FRAMES
+            for phrase in (PHRASES[name] if shoes else ANY_ATTRIBUTE)
+        ]
         for name, value in attributes.requests
     ]
 

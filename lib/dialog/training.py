@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import nn
@@ -15,13 +16,13 @@ from lib.dialog.perception import Shelf
 from lib.dialog.policy import Policy
 from lib.dialog.reader import Reader
 from lib.dialog.sessions import play, session_scores
-from lib.dialog.updates import Decisions, supervised_step, trust_region_steps
+from lib.dialog.updates import Decisions, supervised_steps, trust_region_steps
 from lib.lagrangian import Multiplier
 from lib.nets.fitting import adam, anneal, seeded, training
 from lib.nets.resume import State, resumable
 
-BATCH = 64  # sessions between updates
-START_RATE, REPLAYS, KEPT = 5e-3, 3, 50  # the start's step size, and its use of recent batches
+BATCH = 256  # sessions between updates
+START_RATE = 5e-3
 
 
 class Networks(nn.Module):
@@ -44,10 +45,11 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Training:
-    label: str
     n_sessions: int
     policy_rate: float  # η1
     choice: Choice
+    discount: float
+    exploration: float  # the weight of the policy's entropy, which falls to 0 over the run
     constraint: Constraint | None = None
 
 
@@ -69,14 +71,10 @@ def fit_start(nets: Networks, store: Store, reader: Reader, n_sessions: int, see
     """Algorithm 1's pretrained recommender, which learns from its own dialogues with supervision."""
     agent, optimiser = nets.agent(store, reader, Choice()), adam(nets.policy, START_RATE)
     labels = torch.as_tensor(store.labels, device=store.shelf.visual.device)
-    recent: list[Decisions] = []
     curve: list[dict] = []
     with seeded(seed), training(nets):
-        for done, played in batches(store, agent, n_sessions, "start", [nets, optimiser, recent, curve]):
-            recent[:] = [*recent, Decisions.of(played, reader)][-KEPT:]
-            # Playing costs more than learning, so earlier batches are used again.
-            for index in [-1, *torch.randint(len(recent), (REPLAYS,)).tolist()]:
-                supervised_step(nets.policy, optimiser, recent[index], store.shelf, labels)
+        for done, played in batches(store, agent, n_sessions, "start", [nets, optimiser, curve]):
+            supervised_steps(nets.policy, optimiser, Decisions.of(played, reader), store.shelf, labels)
             anneal(optimiser, START_RATE, done / n_sessions)
             curve.append({"sessions": done, **session_scores(played).mean().to_dict()})
     return pd.DataFrame(curve)
@@ -93,7 +91,8 @@ def algorithm_1(nets: Networks, store: Store, reader: Reader, how: Training, see
         state += [learner.optimiser, learner.memory, multipliers]
 
     with seeded(seed + 1), training(nets):
-        for done, played in batches(store, agent, how.n_sessions, how.label, state):
+        for done, played in batches(store, agent, how.n_sessions, "RCR" if constraint else "RL", state):
+            anneal(optimiser, how.policy_rate, (done - BATCH) / how.n_sessions)
             decisions = Decisions.of(played, reader)
             row = {"sessions": done, **session_scores(played).mean().to_dict()}
             if constraint:
@@ -105,8 +104,10 @@ def algorithm_1(nets: Networks, store: Store, reader: Reader, how: Training, see
                 row["loss"] = learner.learn(played)  # (4), in place of (9)
                 multipliers.append(multipliers[-1].updated(row["cost"], played["session"].nunique()))  # (10)
                 row["lambda"] = multipliers[-1].value
-            actions = torch.cat(agent.actions)
-            trust_region_steps(nets.policy, optimiser, decisions, store.shelf, actions)  # (8)
-            anneal(optimiser, how.policy_rate, done / how.n_sessions)
+            actions = torch.as_tensor(np.concatenate(agent.actions), device=decisions.item.device)
+            exploration = how.exploration * (1 - done / how.n_sessions)
+            trust_region_steps(  # (8)
+                nets.policy, optimiser, decisions, store.shelf, actions, how.discount, exploration
+            )
             curve.append(row)
     return pd.DataFrame(curve)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from lib.dialog.environment import MAX_TURNS
 from lib.dialog.perception import Shelf, label_loss
@@ -13,8 +15,9 @@ from lib.dialog.reader import Reader
 from lib.dialog.tensors import Places, by_turn, column, places
 from lib.nets.fitting import descend
 
-CLIP, MAX_KL, PASSES = 0.2, 0.02, 4  # the trust region Γ_θ
+CLIP = 0.2  # the trust region Γ_θ
 GAE = 0.8
+MINIBATCH = 32  # sessions in a gradient step
 
 
 @dataclass(frozen=True)
@@ -26,30 +29,39 @@ class Decisions:
     text: Tensor
     reward: Tensor
     target: Tensor
+    hints: Tensor  # for the critic alone: the time, the last reward and the mean of those so far
 
     @classmethod
     def of(cls, played: pd.DataFrame, reader: Reader) -> "Decisions":
         seen = played[played["turn"] < played.groupby("session")["turn"].transform("max")]
         chosen, text = played[played["turn"] > 1], reader(seen["comment"].tolist())
         reward, target = column(chosen, "reward", text).float(), column(chosen, "target", text)
-        return cls(places(seen, text), column(seen, "item", text), text, reward, target)
+        mean = seen.groupby("session")["reward"].cumsum() / seen["turn"]
+        hints = text.new_tensor(np.stack([seen["turn"] / MAX_TURNS, seen["reward"], mean], 1))
+        return cls(places(seen, text), column(seen, "item", text), text, reward, target, hints)
+
+    def __getitem__(self, rows: Tensor) -> "Decisions":
+        (turn, session), *others = vars(self).values()
+        return Decisions((turn[rows], session[rows]), *(values[rows] for values in others))
+
+    def minibatches(self) -> list[Tensor]:
+        """Rows, in sets of whole sessions. The sessions of a batch are already in random order."""
+        number = self.place[1] // MINIBATCH
+        return [torch.where(number == each)[0] for each in number.unique()]
 
     def forward(self, policy: Policy, shelf: Shelf) -> tuple[Tensor, Tensor]:
-        """The policy's log-probabilities, and the critic's value in units of reward."""
-        inputs = by_turn(policy.inputs(shelf.visual[self.item], self.text), self.place)
-        state = policy.tracker(inputs)[0][self.place]
+        """The policy's log-probabilities, and the critic's estimate of the discounted mean reward."""
+        state = policy.track(policy.inputs(shelf.visual[self.item], self.text), *self.place)
         # Detached, so that fitting the baseline does not move the policy out of its trust region.
-        value = policy.critic(torch.cat([state.detach(), self.place[0][:, None] / MAX_TURNS], 1))[:, 0]
-        return policy.actor(state), MAX_TURNS * value
+        return policy.actor(state), policy.critic(torch.cat([state.detach(), self.hints], 1))[:, 0]
 
-    def advantages(self, value: Tensor) -> Tensor:
-        """Generalised advantage estimates. The paper's return has no discount, and the cap ends it."""
-        values = by_turn(value.detach(), self.place)
-        advantage = by_turn(self.reward, self.place) - values
-        advantage[:-1] += values[1:]
-        for turn in reversed(range(len(advantage) - 1)):
-            advantage[turn] += GAE * advantage[turn + 1]
-        return advantage[self.place]
+    def advantages(self, value: Tensor, discount: float) -> Tensor:
+        """Generalised advantage estimates. Rewards are scaled by 1 - discount, so values keep their size."""
+        values = by_turn(value, self.place)
+        errors = (1 - discount) * by_turn(self.reward, self.place) - values
+        errors[:-1] += discount * values[1:]
+        turns = torch.arange(len(errors), device=errors.device)
+        return (((discount * GAE) ** (turns - turns[:, None]).clamp(min=0)).triu() @ errors)[self.place]
 
     def share_of_session(self) -> Tensor:
         """1 / T, for a session of T decisions."""
@@ -57,35 +69,36 @@ class Decisions:
         return 1 / session.bincount()[session]
 
 
-torch.serialization.add_safe_globals([Decisions])
-
-
-def supervised_step(
+def supervised_steps(
     policy: Policy, optimiser: torch.optim.Optimizer, decisions: Decisions, shelf: Shelf, labels: Tensor
 ) -> None:
-    """Towards naming the target's labels. The critic learns too, so that RL starts with a baseline."""
-    log_probs, value = decisions.forward(policy, shelf)
-    weights = decisions.share_of_session()  # or the long, failed sessions would drown the rest
-    errors = label_loss(log_probs, labels[decisions.target]) @ weights / weights.sum()
-    descend(optimiser, errors + _value_loss(value, decisions.advantages(value) + value.detach()))
+    """Towards naming the target's labels. The critic learns the reward, so that RL starts with a baseline."""
+    for rows in decisions.minibatches():
+        part = decisions[rows]
+        log_probs, value = part.forward(policy, shelf)
+        weights = part.share_of_session()  # or the long, failed sessions would drown the rest
+        errors = label_loss(log_probs, labels[part.target]) @ weights / weights.sum()
+        descend(optimiser, errors + F.mse_loss(value, part.reward))
 
 
 def trust_region_steps(
-    policy: Policy, optimiser: torch.optim.Optimizer, decisions: Decisions, shelf: Shelf, actions: Tensor
+    policy: Policy,
+    optimiser: torch.optim.Optimizer,
+    decisions: Decisions,
+    shelf: Shelf,
+    actions: Tensor,
+    discount: float,
+    exploration: float,
 ) -> None:
-    """Equation 8: gradient steps, held near the old policy by PPO's clipped ratio and a limit on KL."""
-    for step in range(PASSES):
+    """Equation 8: one pass of gradient steps, held near the old policy by PPO's clipped ratio."""
+    with torch.no_grad():
         log_probs, value = decisions.forward(policy, shelf)
-        if step == 0:
-            old, advantage = log_probs.detach(), decisions.advantages(value)
-            returns = advantage + value.detach()
-            advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-6)
-        elif (old.exp() * (old - log_probs)).sum((1, 2)).mean() > MAX_KL:
-            break
-        ratio = (log_prob(log_probs, actions) - log_prob(old, actions)).exp()
-        gain = torch.minimum(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
-        descend(optimiser, _value_loss(value, returns) - gain.mean())
-
-
-def _value_loss(value: Tensor, returns: Tensor) -> Tensor:
-    return ((value - returns) / MAX_TURNS).square().mean()
+    old, advantage = log_prob(log_probs, actions), decisions.advantages(value, discount)
+    returns = advantage + value
+    advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-6)
+    for rows in decisions.minibatches():
+        log_probs, value = decisions[rows].forward(policy, shelf)
+        ratio = (log_prob(log_probs, actions[rows]) - old[rows]).exp()
+        gain = torch.minimum(ratio * advantage[rows], ratio.clamp(1 - CLIP, 1 + CLIP) * advantage[rows])
+        entropy = -(log_probs.exp() * log_probs).sum((1, 2))
+        descend(optimiser, F.mse_loss(value, returns[rows]) - (gain + exploration * entropy).mean())

@@ -18,7 +18,8 @@ COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rl", "static", "assumption1"), BLUE),
     **dict.fromkeys(("rcr", "imdp", "attributes"), ORANGE),
     **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored"), GREEN),
-    **dict.fromkeys(("milp", "rcr_unanchored"), PURPLE),
+    **dict.fromkeys(("milp", "rcr_unanchored", "rcr_penalty"), PURPLE),
+    "rcr_rejection": RED,
 }
 
 

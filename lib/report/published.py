@@ -10,6 +10,7 @@ _LIB = Path(__file__).resolve().parents[1]
 PUBLISHED = (
     (_LIB if (_LIB / "data").is_dir() else _LIB.parent) / "data" / "published"
 )  # a wheel keeps it inside
+RECORDS = PUBLISHED.with_name("records")
 
 
 def published(table: Literal["zappos_table1", "yelp_table2", "imdp_table1"]) -> pd.DataFrame:

@@ -5,13 +5,14 @@ import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from sphinx.application import Sphinx
 from sphinx.util import logging
 
 from lib.errors import InputError
 from lib.files import write_text
-from lib.report.published import PUBLISHED
+from lib.report.published import PUBLISHED, RECORDS
 from lib.runs.execute import anchor_environment, execute
 from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
 from lib.runs.notebooks import Notebook, read_record
@@ -41,11 +42,14 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
             needed.locate(Path(data_dir))
     data = cache(_data_fingerprint)
     profile = os.environ.get("RECBOOK_PROFILE") or None
-    shared = fingerprint(lib_fingerprint(), files_fingerprint([PUBLISHED]), profile, data(data_dir))
+    shared = fingerprint(lib_fingerprint(), files_fingerprint([PUBLISHED, RECORDS]), profile, data(data_dir))
 
     def stamp(source: bytes, page: Path) -> str:
         # A notebook's own parameters may name other data than the environment does.
-        return fingerprint(shared, source, data(read_record(page).parameters["data_dir"]))
+        parameters = read_record(page).parameters
+        if parameters.get("agent") or parameters.get("items_csv"):  # these can change unseen: never current
+            return uuid4().hex
+        return fingerprint(shared, source, data(parameters["data_dir"]))
 
     ran = []
     for notebook in sorted(notebooks.glob("[0-9][0-9]_*.ipynb")):

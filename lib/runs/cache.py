@@ -5,7 +5,7 @@ An entry is a folder that appears whole or not at all. No entry holds a pickle.
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -47,8 +47,10 @@ def cached(stage: Callable[P, Stored], *args: P.args, **kwargs: P.kwargs) -> Sto
     return cast(Stored, load(_computed(stage, args, kwargs)))
 
 
-def cached_in_slices(stage: Callable[..., np.ndarray], items: list, size: int, *args: Any) -> np.ndarray:
-    """`stage(items, *args)` for a stage that treats items one by one.
+def cached_in_slices(
+    stage: Callable[..., np.ndarray], items: list, size: int, *args: Any
+) -> Iterator[np.ndarray]:
+    """`stage(items, *args)`, a slice at a time, for a stage that treats items one by one.
 
     Each slice is an entry, so an interruption loses little, and processes that start together share the work.
     """
@@ -56,7 +58,7 @@ def cached_in_slices(stage: Callable[..., np.ndarray], items: list, size: int, *
     for call in progress(calls, stage.__name__.replace("_", " ")):
         with suppress(Timeout):  # another process has this slice
             _computed(stage, call, {}, timeout=0)
-    return np.concatenate([cached(stage, *call) for call in calls])
+    return (cached(stage, *call) for call in calls)
 
 
 def _computed(stage: Callable[..., Any], args: tuple, kwargs: dict, timeout: float = -1) -> Path:

@@ -19,6 +19,7 @@ OnStart = Callable[[psutil.Process], None]  # is handed the kernel, which can be
 
 def anchor_environment() -> None:
     """Kernels start in the notebook's folder, so the environment's paths are made absolute first."""
+    os.environ["RECBOOK_STARTED_IN"] = str(Path.cwd())  # where a user's own agent is looked for
     for name in ("RECBOOK_DATA", "RECBOOK_CACHE"):
         if os.environ.get(name):
             os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info
 
 from lib.errors import InputError
 from lib.runs.cache import numeric_versions
-from lib.runs.fingerprint import LIB, code_fingerprint
+from lib.runs.fingerprint import LIB
 
 MEDIA_TYPE = "application/vnd.recbook.record+json"
 CURVE_POINTS = 100
@@ -30,9 +30,10 @@ class Record(BaseModel):
     columns: list[str]  # of `metrics`, in order, as a notebook sorts the keys of its JSON
     metrics: list[dict[str, Any]]
     curves: list[dict[str, Any]]  # thinned
+    extras: dict[str, list[dict[str, Any]]] = {}  # other small tables, by name
     versions: dict[str, str]
     commit: str | None
-    code: str  # a fingerprint of the study's code, which tells edits that the commit does not
+    code: str  # a fingerprint of the study's code, then "+" and that of the user's agent, if any
     hardware: dict[str, Any]
     started: datetime
     seconds: float
@@ -45,6 +46,8 @@ class Record(BaseModel):
         data: dict[str, str],
         table: pd.DataFrame,
         curves: pd.DataFrame,
+        extras: dict[str, pd.DataFrame],
+        code: str,
         started: datetime,
     ) -> "Record":
         return cls(
@@ -54,13 +57,14 @@ class Record(BaseModel):
             columns=list(table),
             metrics=table.to_dict("records"),
             curves=_thinned(curves).to_dict("records"),
+            extras={name: frame.to_dict("records") for name, frame in extras.items()},
             versions={
                 "python": platform.python_version(),
                 "recbook": version("recbook"),
                 **numeric_versions(),
             },
             commit=_commit(),
-            code=code_fingerprint(f"lib.studies.{study}"),
+            code=code,
             hardware={
                 "system": f"{platform.system()} {platform.machine()}",
                 "processor": _processor(),
@@ -89,10 +93,18 @@ class Record(BaseModel):
         """JSON with a line for each field and each row, to be small and to show well in a diff."""
 
         def field(value: Any) -> str:
-            rows = isinstance(value, list) and all(isinstance(row, dict) for row in value)
-            return (
-                "[" + ",".join(f"\n  {json.dumps(row)}" for row in value) + "]" if rows else json.dumps(value)
-            )
+            if isinstance(value, dict) and value and all(map(is_table, value.values())):
+                return (
+                    "{"
+                    + ", ".join(f"{json.dumps(name)}: {field(rows)}" for name, rows in value.items())
+                    + "}"
+                )
+            if is_table(value):
+                return "[" + ",".join(f"\n  {json.dumps(row)}" for row in value) + "]"
+            return json.dumps(value)
+
+        def is_table(value: Any) -> bool:
+            return isinstance(value, list) and all(isinstance(row, dict) for row in value)
 
         fields = json.loads(self.model_dump_json()).items()
         return "{\n" + ",\n".join(f' "{name}": {field(value)}' for name, value in fields) + "\n}\n"

@@ -63,13 +63,16 @@ def _earlier_rows(folder: Path, runs: Sequence[Run]) -> dict[str, Rows]:
     paths = sorted((folder / "runs").glob("*.ipynb"))
     if (folder / "results.csv").exists() and not paths:
         raise InputError(f"{folder} has a results.csv without the notebooks behind it; name another folder")
-    code, data = (runs[0].code, runs[0].notebook.code), {run.data for run in runs}
+    code, data = (runs[0].code.partition("+")[0], runs[0].notebook.code), {run.data for run in runs}
+    # What follows "+" stands for a user's own agent, and a folder may hold several agents.
+    own = {run.parameters.get("agent"): run.code for run in runs}
     rows = {}
     for path in paths:
         done = Notebook.read(path)
         if not done.error:
             record, advice = done.record, "name another folder"
-            if (record.code, done.code) != code:
+            edited = own.get(record.parameters.get("agent"), record.code) != record.code
+            if edited or (record.code.partition("+")[0], done.code) != code:
                 raise InputError(f"{folder} has results from other code, such as {path.name}; {advice}")
             if record.real_data not in data:
                 raise InputError(f"{folder} has results from other data, such as {path.name}; {advice}")

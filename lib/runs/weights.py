@@ -30,7 +30,8 @@ def cached_fit(
     def write(draft: Path) -> None:
         CHECKPOINT.set(checkpoint)
         save(fit(net, *args, **kwargs), draft)
-        weights = {name: value.cpu().clone() for name, value in net.state_dict().items()}
+        packed = {"memory_format": torch.contiguous_format}
+        weights = {name: value.cpu().clone(**packed) for name, value in net.state_dict().items()}
         save_file(weights, draft / "weights.safetensors")
 
     copy_context().run(fill, folder, write)

@@ -19,6 +19,7 @@ S = TypeVar("S", bound=Common)
 class Chapter(Generic[S]):
     def __init__(self, settings_class: type[S], namespace: Mapping[str, Any]) -> None:
         self.settings = settings_class.from_notebook(namespace)
+        self.code = self.settings.code
         self.started = datetime.now(UTC)
         use_style()
 
@@ -28,7 +29,9 @@ class Chapter(Generic[S]):
         settings = self.settings
         return settings.profile != "paper" and settings == type(settings)(profile=settings.profile)
 
-    def record(self, origin: Origin, table: pd.DataFrame, curves: pd.DataFrame | None = None) -> Record:
+    def record(
+        self, origin: Origin, table: pd.DataFrame, curves: pd.DataFrame | None = None, **extras: pd.DataFrame
+    ) -> Record:
         """Also gives the page its opening line, under the key `origin`."""
         settings = self.settings
         line = f"Made from {origin.description}; profile {settings.profile}, seed {settings.seed}."
@@ -37,5 +40,12 @@ class Chapter(Generic[S]):
         glue_values(origin=line)
         study = type(settings).__module__.rpartition(".")[2]
         return Record.of(
-            study, settings.model_dump(mode="json"), asdict(origin), table, pd.DataFrame(curves), self.started
+            study,
+            settings.model_dump(mode="json"),
+            asdict(origin),
+            table,
+            pd.DataFrame(curves),
+            extras,
+            self.code,
+            self.started,
         )

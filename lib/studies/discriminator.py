@@ -14,12 +14,12 @@ from lib.dialog.evaluation import evaluate
 from lib.runs.cache import cached
 from lib.runs.weights import cached_fit
 from lib.studies.settings import Several, by_profile
-from lib.studies.shoes import ShoeSettings, World, evaluation_seed, prepare, start
+from lib.studies.shoes import ShoeSettings, World, prepare, start
 
 
 class Settings(ShoeSettings):
     methods: Several[Literal[Sets, "matching"]] = ("assumption1", "attributes", "matching")
-    n_sessions: int = by_profile(640, 4800, 100_000, ge=64, le=100_000_000)
+    n_sessions: int = by_profile(2560, 19_200, 100_000, ge=64, le=100_000_000)
     threshold: float = Field(0.5, ge=0, le=1)
 
 
@@ -36,16 +36,7 @@ def run(settings: Settings) -> pd.DataFrame:
 
 def compare(world: World, settings: Settings) -> Outcome:
     seen, unseen, reader, seed = world.stores["seen"], world.stores["unseen"], world.reader, settings.seed
-    turns = cached(
-        evaluate,
-        start(world, settings),
-        unseen,
-        reader,
-        Choice(),
-        settings.eval_sessions,
-        evaluation_seed(settings),
-        seed,
-    )
+    turns = cached(evaluate, start(world, settings), unseen, reader, Choice(), settings.sessions)
     held_out = turns.loc[turns["turn"] > 1, ["session", "turn", "item"]].assign(violates=truth(turns))
     curves, pairs = [], []
     for method in settings.methods:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lib.errors import InputError
-from lib.runs.fingerprint import code_fingerprint, fingerprint
+from lib.runs.fingerprint import fingerprint
 from lib.runs.grid import Grid, points
 from lib.runs.notebooks import Notebook
 from lib.runs.pools import Run
@@ -24,8 +24,8 @@ def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
     study: type[Common] = import_module(f"lib.studies.{notebook.study}").Settings
     defaults: dict[str, Any] = {"split": "validation"} if "split" in study.model_fields else {}
     defaults |= {name: value for name, value in notebook.own_parameters.items() if value is not None}
-    if "data_dir" in defaults:
-        defaults["data_dir"] = path.parent / Path(str(defaults["data_dir"])).expanduser()
+    for name in defaults.keys() & {"data_dir", "items_csv", "images_dir"}:
+        defaults[name] = path.parent / Path(str(defaults[name])).expanduser()
 
     checked = []
     for point in points(grid):
@@ -38,13 +38,16 @@ def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
         settings = study(**given)
         checked.append((settings, settings.model_dump(mode="json") | device))
 
-    code, data = code_fingerprint(study.__module__), {}
+    code: dict[str | None, str] = {}
+    data = {}
     runs = {}
     for settings, parameters in checked:
         source = tuple(parameters[name] for name in study.data_fields)
         if source not in data:
             content = settings.read_data()
             data[source] = None if content is None else fingerprint(content)
-        run = Run(notebook, parameters, code, data[source])
+        own = settings.own_code()
+        code[own] = code.get(own) or settings.code
+        run = Run(notebook, parameters, code[own], data[source])
         runs[run.name] = run
     return list(runs.values())

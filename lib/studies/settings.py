@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from lib.errors import InputError
+from lib.runs.fingerprint import code_fingerprint
 
 T = TypeVar("T")
 
@@ -120,6 +121,15 @@ class Common(BaseModel):
     def read_data(self) -> Any:
         """The real data that the study uses, if any. It may depend on the `data_fields` alone."""
         return None
+
+    def own_code(self) -> str | None:
+        """A fingerprint of any code outside `lib` that the run calls."""
+        return None
+
+    @property
+    def code(self) -> str:
+        """A fingerprint of the study's code, which tells edits that a commit does not."""
+        return "+".join(filter(None, [code_fingerprint(type(self).__module__), self.own_code()]))
 
     def data_rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each use of `data_seed`."""

@@ -16,7 +16,7 @@ def _as_in(study: type[Common], name: str) -> Any:
 
 
 class Settings(Common):
-    split: Split = _as_in(zappos.Settings, "split")
+    split: Split = "test"
     n_items: int = _as_in(zappos.Settings, "n_items")
     n_sessions: int = _as_in(zappos.Settings, "n_sessions")
     alpha: float = _as_in(zappos.Settings, "alpha")
