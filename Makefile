@@ -23,6 +23,7 @@ lint: $(SETUP)
 	"$(BIN)/mypy"
 
 benchmark: $(SETUP)
+	"$(BIN)/python" -m pip install --quiet --editable ".[benchmark]"
 	"$(BIN)/pytest" tests/benchmarks -m benchmark -s
 
 setup: $(SETUP)

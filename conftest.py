@@ -3,11 +3,13 @@
 import os
 import tempfile
 
+from lib.runs.cache import cache_dir
 from lib.runs.execute import anchor_environment
 
 
 def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="recbook-")
     config.add_cleanup(cache.cleanup)
+    os.environ["RECBOOK_USUAL_CACHE"] = str(cache_dir())  # for benchmarks that start from cached features
     os.environ.update(RECBOOK_PROFILE="smoke", RECBOOK_CACHE=cache.name, TQDM_DISABLE="1")
     anchor_environment()

@@ -17,6 +17,7 @@ parts:
       - file: manual/data
       - file: manual/parameters
       - file: manual/sweeps
+      - file: manual/shoes
       - file: manual/departures
       - file: manual/library
       - file: manual/performance

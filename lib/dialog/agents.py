@@ -66,7 +66,7 @@ class Recommender:
     def _propose(self, probs: Tensor, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A value for each attribute, and the k items nearest to those values."""
         values = (probs.argmax(2) if self.choice.greedy else draw(probs)).cpu().numpy()
-        return values, _first_free(self._nearest(values), barred, self.k)
+        return values, first_free(self._nearest(values), barred, self.k)
 
     def _match(self, values: np.ndarray, items: np.ndarray, text: Tensor, turn: Turn) -> None:
         """Choose again, in place, where a predicted label differs from a request."""
@@ -75,7 +75,7 @@ class Recommender:
         required = self._required[turn.session]
         rows = ((self._predicted[items] != required[:, None]) & (required[:, None] != EMPTY)).any((1, 2))
         if rows.any():
-            items[rows] = _first_free(self._nearest(values[rows], required[rows]), turn.shown[rows], self.k)
+            items[rows] = first_free(self._nearest(values[rows], required[rows]), turn.shown[rows], self.k)
 
     def _reject(
         self, values: np.ndarray, items: np.ndarray, probs: Tensor, asked: Tensor, barred: np.ndarray
@@ -103,7 +103,7 @@ class Recommender:
         return torch.as_tensor(numbers, device=self.shelf.visual.device)
 
 
-def _first_free(nearest: np.ndarray, barred: np.ndarray, k: int) -> np.ndarray:
+def first_free(nearest: np.ndarray, barred: np.ndarray, k: int) -> np.ndarray:
     """In each row of `nearest`, the first k items that are not in that row of `barred`."""
     nearest = nearest[:, : barred.shape[1] + k]
     taken = (nearest == barred.T[:, :, None]).any(0)

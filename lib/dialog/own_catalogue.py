@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PureWindowsPath
 
@@ -58,7 +59,7 @@ def _read_table(path: Path) -> pd.DataFrame:
     rows = {}
     try:
         for row in reader:
-            rows[first + reader.line_num] = [" ".join(cell.split()) for cell in row]
+            rows[first + reader.line_num] = [_tidy(cell) for cell in row]
     except csv.Error as error:
         raise InputError(f"{path}, line {first + reader.line_num}: {error}") from None
     header = [name.casefold() for name in rows.pop(min(rows))]
@@ -77,6 +78,11 @@ def _read_table(path: Path) -> pd.DataFrame:
     return table
 
 
+def _tidy(text: str) -> str:
+    """macOS writes accents in file names in another form than editors do."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
 def _checked(attributes: Attributes, path: Path) -> Attributes:
     if not 0 < len(attributes.names) <= MAX_ATTRIBUTES:
         raise InputError(f"{path} has {len(attributes.names)} attributes, and needs 1 to {MAX_ATTRIBUTES}")
@@ -93,7 +99,7 @@ def _locate(names: pd.Series, folder: Path, path: Path) -> list[Path]:
     """A cell names a file anywhere below `folder`. Its folders tell files of one name apart."""
     by_name: dict[str, list[Path]] = {}
     for file in folder.rglob("*"):
-        by_name.setdefault(" ".join(file.name.split()).casefold(), []).append(file)
+        by_name.setdefault(_tidy(file.name).casefold(), []).append(file)
     files = []
     for line, name in names.items():
         cell = PureWindowsPath(name)  # either slash, and any letter case

@@ -10,6 +10,13 @@ ZAPPOS = {
     "nv": ("NV ↓", ".1f"),
 }
 
+ZAPPOS_CHANGES = {
+    "method": ("difference", ""),
+    **{f"sr{turns}": (f"SR@{turns} ↑", ".1%") for turns in (10, 20, 30)},
+    "ni": ("NI ↓", ".2f"),
+    "nv": ("NV ↓", ".2f"),
+}
+
 YELP = {
     **METHOD,
     **{f"test_bleu{n}": (f"test-BLEU-{n} ↑", ".3f") for n in (2, 3, 4, 5)},

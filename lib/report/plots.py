@@ -33,8 +33,13 @@ def panels(n: int) -> list[Axes]:
     return list(plt.subplots(1, n, figsize=(min(9.5, 3 + 2.8 * n), 3.2), squeeze=False)[1][0])
 
 
-def curves(frame: pd.DataFrame, x: tuple[str, str], ys: Mapping[str, str], bins: int = 20) -> list[Axes]:
-    """A panel for each of `ys` (column: label), a line for each method. Bands are 95% intervals."""
+def curves(
+    frame: pd.DataFrame, x: tuple[str, str], ys: Mapping[str, str], bins: int = 20, hue: str = "method"
+) -> list[Axes]:
+    """A panel for each of `ys` (column: label), a line for each `hue`. Bands are 95% intervals.
+
+    They are over seeds if the frame has that column, and otherwise over the rows of a bin.
+    """
     axes = panels(len(ys))
     if frame.empty:  # no method that trains was asked for
         return axes
@@ -42,22 +47,24 @@ def curves(frame: pd.DataFrame, x: tuple[str, str], ys: Mapping[str, str], bins:
     binned = frame.assign(
         **{name: frame.groupby(pd.cut(frame[name], bins), observed=True)[name].transform("mean")}
     )
+    if "seed" in binned:
+        binned = binned.groupby([hue, "seed", name], sort=False).mean(numeric_only=True).reset_index()
     for ax, (y, y_label) in zip(axes, ys.items(), strict=True):
         if y in binned:
             sns.lineplot(
                 binned.dropna(subset=y),
                 x=name,
                 y=y,
-                hue="method",
-                palette=COLOURS,
-                errorbar=("se", 1.96),
+                hue=hue,
+                palette=COLOURS if hue == "method" else "viridis",
+                errorbar=_student,
                 legend=ax is axes[0],
                 ax=ax,
             )
         ax.set(xlabel=label, ylabel=y_label)
     if legend := axes[0].get_legend():
         legend.remove()
-        axes[0].figure.legend(loc="outside upper center", ncols=4, frameon=False)
+        axes[0].figure.legend(loc="outside upper center", ncols=5, frameon=False)
     return axes
 
 
@@ -106,7 +113,7 @@ def gallery(pictures: pd.DataFrame) -> None:
             ax.set_xlabel("\n".join(lines), fontsize=8.5, parse_math=False)
         for ax in axes[len(row) :]:
             ax.set_axis_off()
-        axes[0].set_ylabel(str(label), fontsize=9)
+        axes[0].set_ylabel(str(label), fontsize=9, parse_math=False)
 
 
 def _student(values: pd.Series) -> tuple[float, float]:

@@ -47,12 +47,12 @@ def reproduce(recipe: Recipe, runs: Sequence[Run], records: Path, scratch: Path,
     if any(run.data is None for run in runs):
         raise InputError("records are made from real data: set RECBOOK_DATA (see `recbook fetch`)")
     with alone_in(scratch / recipe.name):
-        folder, kept = records / recipe.name, _read_records(records / recipe.name)
+        folder, kept = records / recipe.name, read_records(records / recipe.name)
         known = {record.real_data for record in kept}
         foreign = not known <= {run.data for run in runs}
         if foreign:
             folder = scratch / recipe.name / "+".join(sorted({str(run.data)[:8] for run in runs}))
-        done = _read_records(folder) if foreign else list(kept)
+        done = read_records(folder) if foreign else list(kept)
         errors, table = [], folder.with_name(f"{folder.name}.csv")
         if done:  # the last command may have been killed between a record and the table
             write_table(records_table(recipe, done), table)
@@ -96,7 +96,7 @@ def records_table(recipe: Recipe, records: Sequence[Record]) -> pd.DataFrame:
     return pd.DataFrame(rows).sort_values(varied, kind="stable", ignore_index=True)
 
 
-def _read_records(folder: Path) -> list[Record]:
+def read_records(folder: Path) -> list[Record]:
     return [Record.read(path.read_bytes(), str(path)) for path in sorted(folder.glob("*.json"))]
 
 

@@ -8,7 +8,8 @@ import torch
 
 from lib.dialog.catalogue import EMPTY, Attributes
 from lib.dialog.environment import Rules, Store
-from lib.dialog.perception import N_FEATURES, Shelf
+from lib.dialog.perception import Shelf
+from lib.dialog.resnet import N_FEATURES
 from lib.dialog.simulator import Comments, differences
 
 ATTRIBUTES = Attributes(("x", "y", "z"), (tuple("abcd"), tuple("efgh"), tuple("ijklm")))
@@ -19,7 +20,8 @@ def store():
     labels = np.array(list(itertools.product(*map(range, ATTRIBUTES.sizes))) * 3)
     beliefs = torch.eye(13)[labels + ATTRIBUTES.offsets].sum(1)
     noise = torch.randn(len(labels), N_FEATURES, generator=torch.Generator().manual_seed(0))
-    shelf = Shelf(ATTRIBUTES, torch.cat([noise / noise.norm(dim=1, keepdim=True), beliefs], 1))
+    features = noise / noise.norm(dim=1, keepdim=True)
+    shelf = Shelf(ATTRIBUTES, features, features[:, :8], beliefs)
     labels[::7, 2] = EMPTY
     inputs = differences(ATTRIBUTES)
     return Store(

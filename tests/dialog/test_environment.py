@@ -7,10 +7,11 @@ import pytest
 import torch
 from gymnasium.vector import VectorEnv
 
-from lib.dialog.agents import Choice, RandomItems
+from lib.dialog.agents import Choice
+from lib.dialog.baselines import RandomItems
 from lib.dialog.catalogue import EMPTY
 from lib.dialog.environment import Rules, ShoppingEnv
-from lib.dialog.evaluation import evaluate, evaluate_random, play_sessions
+from lib.dialog.evaluation import Sessions, evaluate, evaluate_random, play_sessions
 from lib.dialog.sessions import play, session_scores
 from lib.dialog.training import Networks
 from lib.errors import InputError
@@ -18,7 +19,7 @@ from lib.nets.fitting import build, seeded
 
 
 def test_played_sessions_follow_the_protocol_turn_by_turn(store):
-    turns = evaluate_random(store, 60, sessions_seed=0, seed=0)
+    turns = evaluate_random(store, Sessions(60, 0, 0))
     scores, shelf = session_scores(turns), store.shelf
     assert set(turns.groupby("session")["found"].any()) == {True, False}
     for session, rows in turns.groupby("session"):
@@ -49,7 +50,7 @@ def test_played_sessions_follow_the_protocol_turn_by_turn(store):
 
 
 def test_the_attribute_commented_on_is_uniform_among_the_wrong_ones(store):
-    first = evaluate_random(store, 3000, 0, 0).query("turn == 1")
+    first = evaluate_random(store, Sessions(3000, 0, 0)).query("turn == 1")
     wanted = store.labels[first["target"]]
     all_wrong = first[((store.labels[first["item"]] != wanted) & (wanted != EMPTY)).all(1)]
     attribute = np.digitize(all_wrong["request"], store.shelf.attributes.offsets) - 1
@@ -67,7 +68,7 @@ def test_in_evaluation_an_agent_receives_no_reward_label_or_target(store):
             received.append(turn)
             return super().recommend(turn)
 
-    turns = play_sessions(Spy(len(store.shelf), 1, np.random.default_rng(0)), store, 20, 0)
+    turns = play_sessions(Spy(len(store.shelf), 1, np.random.default_rng(0)), store, Sessions(20, 0, 0))
     assert received[0] == ((20,), {})
     for number, turn in enumerate(received[1:], 1):
         assert set(vars(turn)) == {"session", "item", "comment", "shown"}
@@ -75,7 +76,12 @@ def test_in_evaluation_an_agent_receives_no_reward_label_or_target(store):
         assert turn.shown.tolist() == history.groupby("session")["item"].agg(list).tolist()
         assert turn.comment == history.query("turn == @number")["comment"].tolist()
         assert turn.item.tolist() == turn.shown[:, -1].tolist()
-    assert [field.name for field in dataclasses.fields(store.shelf)] == ["attributes", "visual"]
+    assert [field.name for field in dataclasses.fields(store.shelf)] == [
+        "attributes",
+        "features",
+        "looks",
+        "beliefs",
+    ]
 
 
 @pytest.mark.parametrize("choice", [Choice(), Choice(naive=True), Choice(retries=3, threshold=0.4)])
@@ -86,8 +92,7 @@ def test_the_recommender_acts_on_what_it_was_told_alone(store, reader, choice):
     agent = nets.agent(store, reader, choice)
     recommend = agent.recommend
     agent.recommend = lambda turn: told.append((turn, recommend(turn))) or told[-1][1]
-    with seeded(0):
-        play_sessions(agent, store, 20, 0)
+    play_sessions(agent, store, Sessions(20, 0, 0))
     blind = nets.agent(replace(store, labels=None, comments=None), reader, choice)
     with seeded(0):
         blind.begin(20)
@@ -97,12 +102,15 @@ def test_the_recommender_acts_on_what_it_was_told_alone(store, reader, choice):
 
 def test_every_agent_meets_the_same_sessions(store, reader):
     nets = build(lambda: Networks(store.shelf), 0, "cpu")
-    played = evaluate_random(store, 40, 7, seed=1), evaluate(nets, store, reader, Choice(), 40, 7, seed=2)
+    played = (
+        evaluate_random(store, Sessions(40, 7, 1)),
+        evaluate(nets, store, reader, Choice(), Sessions(40, 7, 2)),
+    )
     pd.testing.assert_frame_equal(*(turns.query("turn == 1") for turns in played))
 
 
 def test_more_items_a_turn_end_sessions_sooner(store):
-    one, four = (evaluate_random(replace(store, rules=Rules(k=k)), 200, 0, 0) for k in (1, 4))
+    one, four = (evaluate_random(replace(store, rules=Rules(k=k)), Sessions(200, 0, 0)) for k in (1, 4))
     assert session_scores(four)["ni"].mean() < 0.6 * session_scores(one)["ni"].mean()
 
 
@@ -127,3 +135,24 @@ def test_a_repeated_item_and_too_small_a_catalogue_are_refused(store):
         play(ShoppingEnv(store, 5), Stubborn(0, 1, None), 0)
     with pytest.raises(InputError, match="lower k"):
         ShoppingEnv(replace(store, rules=Rules(k=5)), 1)
+
+
+def test_with_repeats_allowed_nothing_is_barred(store):
+    class Stubborn(RandomItems):
+        def recommend(self, turn):
+            assert turn.shown.shape == (len(turn.item), 0)
+            return turn.item[:, None]
+
+    turns = play(ShoppingEnv(replace(store, rules=Rules(repeats=True)), 5), Stubborn(0, 1, None), 0)
+    assert turns["turn"].max() == 50
+    assert (turns.groupby("session")["item"].nunique() == 1).all()
+
+
+@pytest.mark.parametrize("answer", [lambda n: np.arange(n), lambda n: np.ones((n, 1)), lambda n: [[1]]])
+def test_an_answer_of_the_wrong_shape_or_type_is_refused(store, answer):
+    class Careless(RandomItems):
+        def recommend(self, turn):
+            return answer(len(turn.item))
+
+    with pytest.raises(InputError, match=r"whole numbers in the shape \(5, 1\)"):
+        play(ShoppingEnv(store, 5), Careless(0, 1, None), 0)

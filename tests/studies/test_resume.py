@@ -6,9 +6,9 @@ import pytest
 from lib.nets import resume
 from lib.studies import discriminator, yelp, zappos
 
-SHOES = {"n_sentences": 200, "epochs": 2, "start_sessions": 256, "n_sessions": 256, "eval_sessions": 20}
+SHOES = {"n_sentences": 200, "epochs": 2, "start_sessions": 1024, "n_sessions": 1024, "eval_sessions": 20}
 STUDIES = {
-    zappos: ({**SHOES, "methods": "rcr", "alpha": 0.1}, 5),
+    zappos: ({**SHOES, "methods": "rcr,best", "alpha": 0.1, "closer_epochs": 1}, 6),
     discriminator: ({**SHOES, "methods": "attributes"}, 5),
     yelp: ({"train_lines": 200, "held_out_lines": 500, "epochs": 2, "n_steps": 5, "methods": "rcr"}, 5),
 }

@@ -28,9 +28,14 @@ def test_a_seed_gives_the_same_numbers_from_any_state_of_the_cache(study, monkey
 
 @pytest.mark.slow
 def test_validation_leaves_the_test_items_out():
-    test, validation = (
-        shoes.prepare(zappos.Settings(split=split, **SHOES)).catalogues for split in ("test", "validation")
+    test, validation, by_product = (
+        shoes.prepare(zappos.Settings(split=split, **SHOES)).catalogues
+        for split in ("test", "validation", "test_by_product")
     )
+    assert not set(by_product["unseen"].products) & {
+        *by_product["seen"].products,
+        *validation["unseen"].products,
+    }
     assert {*validation["seen"].ids, *validation["unseen"].ids} == set(test["seen"].ids)
     assert not set(validation["seen"].products) & set(validation["unseen"].products)
     assert not set(test["seen"].ids) & set(test["unseen"].ids)

@@ -1,0 +1,64 @@
+"""A person's search: typed comments in, and the items that most probably satisfy them all out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lib.dialog.catalogue import Attributes
+from lib.dialog.listener import Listener, Wish
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    items: list[int]  # none if the comment could not be used
+    chances: list[float]  # that each has all that was asked for
+
+
+class Search:
+    """`beliefs` is (items, values). What an attribute's values lack of 1 is the chance of no label."""
+
+    def __init__(self, attributes: Attributes, beliefs: np.ndarray, n_shown: int = 5) -> None:
+        self.attributes, self.beliefs, self.n_shown = attributes, beliefs, n_shown
+        self.listen = Listener(attributes)
+        self.wishes: list[Wish] = []
+
+    def say(self, comment: str) -> Reply:
+        heard = self.listen(comment)
+        usable = [wish for wish in heard.wishes if wish.values]
+        notes = [f"This catalogue has no such {wish.attribute}." for wish in heard.wishes if not wish.values]
+        if not usable:
+            known = f"I can't use that. I know only {', '.join(self.attributes.names)}."
+            return Reply(" ".join(notes) or known, [], [])
+        if heard.unusable:
+            notes.append(f"I can't use {' or '.join(heard.unusable)}.")
+        self.wishes = [old for old in self.wishes if not any(_overrules(new, old) for new in usable)]
+        self.wishes += [wish for wish in usable if wish not in self.wishes]
+        chances = np.prod([self._chance(name) for name in self.attributes.names], axis=0)
+        best = np.argsort(-chances, kind="stable")[: self.n_shown]
+        summary = "; ".join(map(_spoken, self.wishes))
+        return Reply(" ".join([f"Looking for {summary}.", *notes]), best.tolist(), chances[best].tolist())
+
+    def _chance(self, attribute: str) -> np.ndarray:
+        wishes = [wish for wish in self.wishes if wish.attribute == attribute]
+        own = np.array([name == attribute for name, _ in self.attributes.requests])
+        suits = np.array(
+            [all((value in w.values) == w.wanted for w in wishes) for _, value in self.attributes.requests]
+        )
+        if any(wish.wanted for wish in wishes):
+            return self.beliefs[:, own & suits].sum(1)
+        return 1 - self.beliefs[:, own & ~suits].sum(1)
+
+
+def _overrules(new: Wish, old: Wish) -> bool:
+    """People change their minds. Things that they rule out add up."""
+    if new.attribute != old.attribute or new == old:
+        return False
+    if new.wanted:
+        return old.wanted or new.values <= old.values
+    return old.wanted and old.values <= new.values
+
+
+def _spoken(wish: Wish) -> str:
+    values = sorted(value for value in wish.values if ";" not in value) or sorted(wish.values)
+    return f"{wish.attribute}: " + (" or ".join(values) if wish.wanted else "not " + ", not ".join(values))

@@ -1,0 +1,179 @@
+"""What shoppers say, and the labels that it means. The patterns are model-written.
+
+A pattern matches whole words of lower-case text without apostrophes or hyphens; `_` is an optional space.
+Labels are those of UT-Zappos50K and of the drawn shoes.
+"""
+
+TOE, HEEL = "(?:toe[ds]?|front|tips?|nose)", "heel(?:s|ed)?"
+GAP = r"(?: (?!(?:and|not?|but|with|than|instead)\b)\w+){0,4}? "  # a few words that start no new wish
+BOTH = "|".join  # a quality can come before or after its noun
+
+
+def _toe(shape: str) -> str:
+    return BOTH(
+        [
+            f"(?:{shape})_{TOE}",
+            f"(?:{shape}) (?:shaped?|off|at the|in(?: the)?) {TOE}",
+            f"{TOE}{GAP}(?:{shape})",
+        ]
+    )
+
+
+def _heel(height: str) -> str:
+    return BOTH(
+        [
+            rf"(?:{height})(?: \w+)??_{HEEL}",
+            f"(?:{height}){GAP}(?:of an?|of|in the|on the|at the) {HEEL}",
+            f"{HEEL}{GAP}(?:{height})",
+        ]
+    )
+
+
+HIGH = "3in - 3 3/4in|4in - 4 3/4in|5in & over|High"
+WORDS = {
+    "Category": {
+        "Boots": "boot[sz]?|boot(?:ie|y)s?|wellies|wellingtons|galoshes|uggs",
+        "Sandals": "sandals?|flip_flops?|thongs|slides|gladiators?|beach",
+        "Slippers": "slippers?|(?:house|indoor|bedroom)_shoes?|(?:a?round|about|inside) the house|indoors?|at home|pa?jamas|pyjamas|pjs|lounging",
+        "Shoes": "(?:regular|normal|ordinary|plain|standard|actual|everyday|basic|proper|just a?) ?(?:old )?shoes?",
+    },
+    "SubCategory": {
+        "Ankle": f"ankle(?= boot)|ankle_(?:high|height|length|level)|(?:stops?|ends?|hits?|comes?|cut|up){GAP}ankles?|short(?= boot)",
+        "Mid-Calf": f"mid_(?:calf|shin)|calf(?: length| high| height)?|half_way up{GAP}(?:leg|shin|calf)",
+        "Knee High": "knee_highs?|knees?(?: length| height)?|tall(?= boot)",
+        "Over the Knee": "(?:over|above|past|beyond|cover(?:s|ing)?) (?:the |my )?knees?|thighs?(?:_highs?)?|otk",
+        "Boat Shoes": "(?:boat|deck|sailing|boating)_shoes?|top_siders?|sailing|boating|(?:sail)?boat|yacht",
+        "Clogs and Mules": "clogs?|mules?",
+        "Crib Shoes": "crib(?:_shoes?)?|newborn",
+        "Firstwalker": f"first_walkers?|first(?:{GAP})steps|(?:learning|start(?:ed|ing)|beginning) to walk|started walking",
+        "Prewalker": "pre_walkers?|(?:isnt|not|doesnt|cant) (?:yet )?walk(?:ing)? yet|still crawling",
+        "Flats|Flat|Slipper Flats": "flats|ballet(?: flats?| shoes?| pumps?)?|ballerinas?(?: flats?)?",
+        "Heels|Heel|Slipper Heels": "heels|pumps?|stilettos?|court shoes?",
+        "Loafers": "loafers?|moccasins?|mocs|driving shoes?",
+        "Oxfords": "oxfords?|brogues?|derbys?|derbies",
+        "Sneakers and Athletic Shoes|Athletic|Sneakers": "sneakers?|sneaks|trainers?|runners|kicks|tennies|(?:running|tennis|basketball|training|sports?|skate|walking|soccer|golf)(?: shoes?)?|athletic|sporty|gym|jog(?:s|ging)?|runs|\\dk|crossfit|work(?:ing)?_outs?|marathon|exercis(?:e|ing)|(?:high|hi)_tops?",
+    },
+    "HeelHeight": {
+        "Flat": BOTH(
+            [
+                _heel("flat|flatter|zero"),
+                f"no {HEEL}(?<!s)|without (?:an?|any) heel|flat|flatter|zero drop|heel_less",
+            ]
+        ),
+        "Under 1in|1in - 1 3/4in|Low": _heel(
+            "low|lower|short|shorter|small|smaller|little|slight|tiny|kitten|modest|bit"
+        ),
+        "2in - 2 3/4in|Medium": _heel("mid|medium|moderate|middling|average"),
+        HIGH: _heel("(?:nice and )?high|hi|higher|tall|taller|big|serious height"),
+        "4in - 4 3/4in|5in & over|High": _heel(
+            "(?:sky|super|very|really|extra|ultra|crazy)_(?:high|tall)|towering|highest|tallest|skyscraper|killer|sky"
+        ),
+    },
+    "Closure": {
+        "Ankle Strap": f"ankle_straps?|straps?{GAP}ankles?",
+        "Ankle Wrap": f"ankle_(?:wraps?|ties?)|(?:wraps?|ties?|wrapping|winds?|ribbons?){GAP}(?:the )?ankles?",
+        "Belt": "belt(?:s|ed)?",
+        "Buckle": "buckle[ds]?|prong",
+        "Bungee": "bungee(?: laces?| cords?)?|(?:elastic|stretchy|no tie) laces?",
+        "Button Loop": "buttons?(?: (?:and )?loops?)?",
+        "Elastic Gore": "elastic(?:ated)?|gores?|goring|gussets?|stretchy? (?:side|panel|insert|bit)s?",
+        "Hook and Loop": "velcrow?|hook_(?:and|n)?_loop|(?:sticky|rip) (?:straps?|tabs?|tape)",
+        "Lace up": "(?:shoe)?_laces|lace_ups?|lace(?= free)|laced|lacing|(?:that|which|to|they|you|can) lace|ties?|tied|tying|shoe_strings?",
+        "Monk Strap": "monks?(?:_straps?)?",
+        "Pull-on": r"(?:pulls?|tugs?|yanks?)(?: \w+)??_ons?|pull tabs?",
+        "Sling Back": f"sling_backs?|straps?{GAP}(?:behind|back of) (?:the |my )?{HEEL}|strap a?round the (?:back|heel)",
+        "Slip-On": r"slips?_ons?|(?:slips?|slides?|steps?|kick|pop|throw)(?: \w+){0,2}? (?:on|in|into)|no fastenings?",
+        "Snap": "snaps?|poppers?|press studs?",
+        "Spat Strap": "spats?(?:_straps?)?",
+        "T-Strap": "t_(?:straps?|bars?)",
+        "Toggle": "toggles?",
+        "Zipper": "zip(?:s|ped|pers?|pered|ups?)?",
+    },
+    "Gender": {
+        "Women": "wom[ae]ns?(?:wear)?|wmns?|lad(?:y|ys|ies)|females?|(?:wife|girlfriend|gf|mom|mum|mother|aunt|auntie|sister|grandma|grandmother|granny|nana|fiancee|bride|gal)s?",
+        "Men": "mens?(?:wear)?|(?<!oh )mans?|males?|gents?|gentlem[ae]ns?|(?:husband|hubby|boyfriend|bf|dad|father|uncle|brother|grandpa|grandfather|grandad|groom|dude|guy|bloke)s?",
+        "Girls": "(?:girl|daughter|granddaughter|niece|(?:little|baby|kid) sister)s?",
+        "Boys": "(?:boy|son|grandson|nephew|lad|(?:little|baby|kid) (?:brother|guy|man))s?",
+        "Girls|Boys": "kid(?:do|die)?s?|child(?:s|rens?)?|little ones?|toddlers?|youth|juniors?",
+        "Men;Women": "unisex",
+    },
+    "ToeStyle": {
+        "Algonquin": "algonquin|split_toes?",
+        "Almond": "almond",
+        "Apron Toe": "apron",
+        "Bicycle Toe": _toe("bicycle|bike"),
+        "Bump Toe": _toe("bump"),
+        "Capped Toe": BOTH([_toe("cap|capped"), "toe_caps?"]),
+        "Center Seam": f"cent(?:er|re)_seam|seam{GAP}(?:cent(?:er|re)|middle)",
+        "Closed Toe": BOTH([_toe("closed?|enclosed|covered|hidden"), "(?:covers?|hides?) (?:my|the) toes"]),
+        "Medallion": "medallions?",
+        "Moc Toe": _toe("mock?|moccasin"),
+        "Open Toe": BOTH(
+            [
+                _toe("open|exposed"),
+                "toes (?:out|showing|free|to show|to breathe)|show (?:off )?my (?:toes|pedicure)",
+            ]
+        ),
+        "Peep Toe": "peeps?(?:_toe[ds]?)?|peek_a_boo|peek(?:s|ing)?",
+        "Pointed Toe": BOTH([_toe("point|sharp"), "point(?:y|ed|ier|ey)|(?:to|in) a (?:sharp )?point"]),
+        "Round Toe": BOTH([_toe("round|curved"), "rounde[dr]|round(?! (?:the|my|a)\\b)"]),
+        "Snip Toe": "snip",
+        "Snub Toe": "snub",
+        "Square Toe": BOTH([_toe("sq|square|boxy|blunt"), "square[dr]?"]),
+        "Wide Toe Box": f"(?:wide|wider|roomy|roomier|big)(?: in the)?_toe(?:_box|s)?|toe_box|(?:room|space){GAP}toes",
+        "Wingtip": "wing_tips?",
+    },
+}
+
+# A heel's labels, each with the inches from which it starts.
+INCHES = {
+    "Flat": 0,
+    "Under 1in|Low": 0.1,
+    "1in - 1 3/4in|Low": 1,
+    "2in - 2 3/4in|Medium": 2,
+    "3in - 3 3/4in|High": 3,
+    "4in - 4 3/4in|High": 4,
+    "5in & over|High": 5,
+}
+
+# Words that are corrected when nearly spelled, and words that only look so.
+SPELLINGS = "ankle round square almond toggle bungee closed sandals slippers sneakers trainers loafers oxfords velcro zipper buckle pointed wingtip slingback stiletto womens childrens elastic medallion".split()
+NOT_TYPOS = "speakers close closet closer closure closures squad squat tongue bunger angle slippery slipped slimmer bucket painted printed plastic training trainee pointer loaders".split()
+
+TOPICS = {  # that people often speak of, and that a catalogue may have no attribute for
+    "colour": "colou?r\\w*|(?:black|white|gr[ae]y|brown|red|blue|green|yellow|pink|purple|orange|gold|silver)(?:ish|er)?|tan|beige|navy|ivory|cream|taupe|darker|lighter|brighter",
+    "material": "leather|suede|canvas|mesh|fur|furry|rubber|plastic|cork|patent|shin(?:y|ier)|matte|fabric|material\\w*",
+    "pattern": "pattern\\w*|floral|flowers?|stripe[sd]?|prints?|tie dye\\w*|sparkl\\w+|glitter\\w*",
+    "price": "price[sy]?|cheap\\w*|expensive|budget|sale|dollars?",
+    "size": "sizes?",
+}
+
+# Cues, which hold for any catalogue. An idiom looks like a negation and is none.
+IDIOM = "why not|(?:dont|wouldnt|do not) mind|not (?:sure|bad|only)|no (?:rush|idea|problem|more than|less than)|(?:cant|cannot|wont) (?:do|live|go) without|nothing but|cant (?:go wrong|resist|beat)"
+# Nor do these ask for what they name.
+OTHER_SENSES = r"zip_code|square one|(?:another|next|last|all|year|time) round|(?:bucks|dollars|\d+) flat|flat (?:feet|footed|rate|fee|out|broke)|free (?:shipping|delivery|returns?)|(?:for|hands) free|oh (?:boy|man|snap)|(?:you|hey|hi|thanks) (?:guys|man|dude)|black tie|wide feet|high (?:arch\w*|quality)|(?:home|back) button|kicks? in"
+NOT = (
+    "no|not|non|none|nothing|never|neither|without|(?:do|does|did|ca|wo|would|should|is|are|must)nt|cannot|hates?|dislikes?"
+    "|avoid|skip|swap|replace|scratch|remove|hide(?! (?:my|the) toes)|nix|cancel|pass on|quit|banned|ditch|drop|lose|forget|exclude|except|minus|enough|stop|fewer|less|(?:sick|tired|bored|rid) of|done with|too"
+    "|(?:anything|everything|any \\w+) but|(?:other|rather) than|instead of|(?:apart|aside|away) from|besides|why (?:am|are|do|is)"
+)
+NOT_AFTER = (
+    "no thanks?(?: you)?|no way|nah|nope|(?:are|is|look|looks|feel|feels)(?: so| just| really| such| way| pretty| kinda| totally)? (?:out|off the table|an? (?:\\w+ )?(?:no|pain|hassle|nightmare|problem|deal ?breaker|turn off)|hideous|gross|painful|tacky|silly|weird|dumb|useless|wrong|the worst|too \\w+|annoying|uncomfortable|terrible|horrible|bad|banned|ugly|awful|not \\w+)|arent \\w+|(?:kill|hurt|pinch|annoy|squish|wreck|bother)s?|drives? me \\w+|gives? me blisters|yuck|ew+|hard pass|never again"
+    "|(?:leave|take|rule) (?:those|them|that|it) out|none of (?:those|them|that)|(?:hate|skip|avoid) (?:those|them|that|it)"
+    "|(?:wont|dont|doesnt) (?:work|do|suit)(?= *(?:$|[,.;!?]|for me|me))|not for me|not my (?:thing|style)|free|no(?= *(?:$|[,.;!?]))"
+)
+BREAK = "[,.;:!?+]|and|but|so|just|only|lets|how about|what about|rather(?! than| not)|gimme|though|however|instead|because|(?<!think )(?<!said )(?<!say )i (?:want|need|prefer|like|love)|(?:show|give) me(?<!t show me)(?<!t give me)"
+NUMBERS = dict(zip(("zero", "one", "two", "three", "four", "five", "six", "seven"), "01234567", strict=True))
+NUMBER = r"(\d+(?:\.\d+)?)"
+HEIGHT = (
+    r"(?:(under|below|less than|at most|up to|max|no more than|no higher than|nothing over)|(over|above|more than|at least))? ?"
+    rf"(?:between )?{NUMBER}(?: (?:and|to|or) {NUMBER}| {NUMBER})? ?(inch(?:es)?|(?<=\d)in\b|in(?= heel)|cm)(?: (?:of )?(?:high )?heel\w*)?(?:( ?\+| or more| or higher| or taller| minimum| min\b| and up| plus)|( or less| or lower| or under| max\w*| tops))?"
+)
+CUES = {
+    "idiom": f"{IDIOM}|{OTHER_SENSES.replace('_', ' ?')}",
+    "not after": NOT_AFTER,
+    "not": NOT,
+    "break": BREAK,
+    "with": "with",
+    "for": "for",
+}

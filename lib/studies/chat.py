@@ -1,0 +1,67 @@
+"""Typing comments in a notebook, and seeing items."""
+
+import base64
+import html
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from IPython.display import HTML, display
+
+from lib.dialog.chat import Search
+from lib.dialog.phrasings import score_phrasings
+from lib.report.published import PUBLISHED
+from lib.studies import zappos
+from lib.studies.shoes import World, prepare
+
+
+class Chat:
+    """Over the unseen catalogue, with the perception of `best` if that is among the methods."""
+
+    def __init__(self, world: World, settings: zappos.Settings) -> None:
+        self.catalogue = world.catalogues["unseen"]
+        attributes = self.catalogue.attributes
+        if "best" in settings.methods:
+            attribute, label = attributes.split(np.arange(len(attributes.requests)))
+            beliefs = zappos.closer_beliefs(world, settings)[:, attribute, label + 1]
+        else:
+            beliefs = world.stores["unseen"].shelf.beliefs.cpu().numpy()
+        self.search = Search(attributes, beliefs)
+
+    @classmethod
+    def open(cls, **parameters: Any) -> Self:
+        """With the parameters of chapter 3."""
+        settings = zappos.Settings(**parameters)
+        return cls(prepare(settings), settings)
+
+    def say(self, comment: str) -> HTML:
+        reply = self.search.say(comment)
+        cards = "".join(map(self._card, reply.items, reply.chances))
+        return HTML(
+            '<div class="mathjax_ignore tex2jax_ignore">'
+            f"<p><b>“{html.escape(comment)}”</b><br>{html.escape(reply.text)}</p>"
+            f'<div style="display: flex; flex-wrap: wrap; gap: 8px">{cards}</div></div>'
+        )
+
+    def run(self) -> None:
+        """A new search, which asks for comments until one is empty."""
+        self.search.wishes.clear()
+        while comment := input("What are you after? (Enter alone ends) ").strip():
+            display(self.say(comment))
+
+    def _card(self, item: int, chance: float) -> str:
+        labels = html.escape(self.catalogue.attributes.describe(self.catalogue.labels[item]))
+        image = base64.b64encode(self.catalogue.images[item]).decode()
+        return (
+            f'<div style="width: 136px; font-size: 0.75em">'
+            f'<img alt="{labels}" src="data:image/jpeg;base64,{image}">'
+            f"<br><b>{chance:.0%}</b> {labels}</div>"
+        )
+
+
+def phrasing_accuracy() -> pd.DataFrame:
+    """On the model-written comments that were kept from the lexicon, by kind of comment and in all."""
+    table = pd.read_csv(PUBLISHED.with_name("phrasings") / "test.csv", keep_default_na=False)
+    scored = score_phrasings(table)
+    both = pd.concat([scored, scored.assign(kind="all")])
+    return both.groupby("kind", sort=False)["right"].agg(comments="size", right="mean").reset_index()

@@ -1,0 +1,157 @@
+"""On the real catalogue. Image features come from your cache, or are computed before any clock starts."""
+
+import os
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from lib.dialog.agents import first_free
+from lib.dialog.environment import MAX_TURNS, ShoppingEnv
+from lib.dialog.neighbours import Neighbours
+from lib.dialog.perception import Shelf
+from lib.dialog.training import BATCH, Networks, algorithm_1
+from lib.nets.fitting import build
+from lib.runs.cache import cache_dir
+from lib.studies import zappos
+
+DATA = os.environ.get("RECBOOK_DATA")
+pytestmark = [pytest.mark.benchmark, pytest.mark.skipif(not DATA, reason="needs RECBOOK_DATA")]
+
+
+def settings(**parameters):
+    return zappos.Settings(profile="paper", data_dir=DATA, **parameters)
+
+
+@pytest.fixture(scope="module")
+def world():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RECBOOK_CACHE", os.environ["RECBOOK_USUAL_CACHE"])
+        yield zappos.prepare(settings())
+
+
+def test_100_000_sessions_with_all_their_pretraining(world, timed, root, tmp_path):
+    for stage in cache_dir().glob("lib.dialog.resnet.*"):
+        (tmp_path / stage.name).symlink_to(stage)
+    command = f"papermill notebooks/03_zappos_rcr.ipynb {tmp_path}/out.ipynb -p profile paper -p methods rcr"
+    seconds, gigabytes = timed(command, root, RECBOOK_CACHE=str(tmp_path), RECBOOK_DATA=DATA)
+    print(f"\nchapter 3, RCR alone, only features cached: {seconds:.0f} s, {gigabytes:.1f} GB")
+
+
+def turns_a_second(store, reader, method, n_sessions):
+    nets, how = (
+        build(lambda: Networks(store.shelf), 0, "cpu"),
+        zappos.training(method, settings(n_sessions=n_sessions)),
+    )
+    began = time.perf_counter()
+    curve = algorithm_1(nets, store, reader, how, 0)
+    turns = int(np.diff(curve["sessions"], prepend=0) @ (curve["ni"] - 1))  # the first is not the agent's
+    return turns, turns / (time.perf_counter() - began), nets
+
+
+def test_against_recurrent_ppo(world):
+    """From random weights, for as many turns. The peer gets our environment and nearest-item search."""
+    from gymnasium import spaces
+    from sb3_contrib import RecurrentPPO
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+    from stable_baselines3.common.vec_env import VecEnv
+
+    store, reader = world.stores["seen"], world.reader
+    visual, n_inputs = store.shelf.visual.numpy(), store.shelf.visual.shape[1] + store.shelf.beliefs.shape[1]
+
+    class Shopping(VecEnv):
+        get_attr = set_attr = env_method = env_is_wrapped = lambda self, *_: [None] * self.num_envs
+
+        def __init__(self):
+            super().__init__(
+                BATCH, spaces.Box(-20, 20, (n_inputs,)), spaces.MultiDiscrete(store.shelf.attributes.sizes)
+            )
+            self.env, self.nearest = ShoppingEnv(store, BATCH), Neighbours(store.shelf, MAX_TURNS)
+
+        def reset(self):
+            self.env.reset(seed=0)
+            return self.advance(np.zeros((BATCH, 1), int))[0]
+
+        def step_async(self, values):
+            self.items = first_free(self.nearest(values), self.shown, 1)
+
+        def step_wait(self):
+            return *self.advance(self.items), [{} for _ in range(BATCH)]
+
+        def advance(self, items):
+            seen, reward, found, failed, _ = self.env.step(items)
+            self.env.reset(options={"reset_mask": found | failed})
+            self.shown = seen["shown"][:, : MAX_TURNS - 1, 0]
+            return (
+                np.hstack([visual[seen["item"]], 16 * reader(seen["comment"]).numpy()]),
+                reward,
+                found | failed,
+            )
+
+        def close(self):
+            pass
+
+    class Match(BaseFeaturesExtractor):
+        def __init__(self, space):
+            super().__init__(space, 128)
+            self.layers = Networks(store.shelf).policy.match
+
+        def forward(self, inputs):
+            return self.layers(inputs)
+
+    network = {
+        "features_extractor_class": Match,
+        "lstm_hidden_size": 128,
+        "shared_lstm": True,
+        "enable_critic_lstm": False,
+        "net_arch": {"pi": [128, 128], "vf": [128]},
+        "activation_fn": nn.ReLU,
+    }
+    turns, ours, nets = turns_a_second(store, reader, "rl", 10_240)
+    constrained = turns_a_second(store, reader, "rcr", 10_240)[1]
+    print(f"\nours, {size(nets.policy):,} weights: RL {ours:,.0f} turns/s, RCR {constrained:,.0f}")
+    for n_steps, batch_size in ((32, 1024), (16, 1024)):  # as many turns in a gradient step as ours
+        peer = RecurrentPPO(
+            "MlpLstmPolicy",
+            Shopping(),
+            learning_rate=1e-3,
+            n_steps=n_steps,
+            batch_size=batch_size,
+            n_epochs=1,
+            gamma=0.5,
+            gae_lambda=0.8,
+            ent_coef=0.025,
+            policy_kwargs=network,
+            seed=0,
+            device="cpu",
+        )
+        began = time.perf_counter()
+        peer.learn(turns)
+        theirs = peer.num_timesteps / (time.perf_counter() - began)
+        print(f"RecurrentPPO, {size(peer.policy):,} weights, n_steps {n_steps}: {theirs:,.0f} turns/s")
+        print(f"  ours is {ours / theirs:.1f} times as fast")
+
+
+def size(net):
+    return sum(weights.numel() for weights in net.parameters())
+
+
+def test_ten_times_the_catalogue(world, timed, root):
+    for copies in (1, 10):
+        seconds, gigabytes = timed(f"{sys.executable} {__file__} {copies}", root, RECBOOK_DATA=DATA)
+        print(f"\n{copies} x the training catalogue: {seconds:.0f} s, {gigabytes:.1f} GB")
+
+
+if __name__ == "__main__":  # a process of its own, for its memory
+    prepared, copies = zappos.prepare(settings()), int(sys.argv[1])
+    seen = prepared.stores["seen"]
+    features, looks, beliefs = (
+        part.repeat(copies, 1) for part in (seen.shelf.features, seen.shelf.looks, seen.shelf.beliefs)
+    )
+    shelf = Shelf(seen.shelf.attributes, features, looks, beliefs * (1 - torch.rand_like(beliefs) / 100))
+    large = replace(seen, shelf=shelf, labels=np.tile(seen.labels, (copies, 1)))
+    print(f"{turns_a_second(large, prepared.reader, 'rcr', 5120)[1]:,.0f} turns/s", file=sys.stderr)

@@ -1,0 +1,98 @@
+"""The examples of the manual's page on a reader's own comments, agent and catalogue."""
+
+import re
+import subprocess
+import sys
+import sysconfig
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image, ImageDraw
+
+from lib.dialog import resnet
+from lib.errors import InputError
+from lib.studies import zappos
+from lib.studies.chat import Chat, phrasing_accuracy
+
+
+@pytest.fixture
+def examples(root, tmp_path, monkeypatch):
+    chat, agent = re.findall(r"```python\n(.*?)```", (root / "book/manual/shoes.md").read_text(), re.DOTALL)
+    (tmp_path / "mine.py").write_text(agent + "\n\ndef nothing(kit):\n    pass\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("RECBOOK_STARTED_IN", raising=False)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    return chat
+
+
+@pytest.mark.slow
+def test_an_agent_gets_a_row(examples):
+    table = zappos.run(zappos.Settings(agent="mine:Matcher", methods="random", k=1)).set_index("method")
+    assert table.loc["mine:Matcher", "ni"] < table.loc["random", "ni"] / 2
+    with pytest.raises(InputError, match="gave None"):
+        zappos.run(zappos.Settings(agent="mine:nothing", methods="random"))
+
+
+@pytest.mark.parametrize("name", ["absent:Matcher", "mine:Absent", "mine", "mine.py", "a b"])
+def test_an_agent_that_cannot_be_loaded_is_refused_before_any_work(examples, empty_cache, name):
+    with pytest.raises(InputError, match="module:factory"):
+        zappos.run(zappos.Settings(agent=name))
+    assert not empty_cache.exists()
+
+
+@pytest.mark.slow
+def test_a_sweep_finds_the_agent_and_notices_an_edit(examples, root, tmp_path):
+    grid = ["-g", "agent=mine:Matcher", "-g", "methods=ranking", "-o", "sweep"]
+    command = [
+        f"{sysconfig.get_path('scripts')}/recbook",
+        "sweep",
+        root / "notebooks/03_zappos_rcr.ipynb",
+        *grid,
+    ]
+    subprocess.run(command, check=True)
+    assert pd.read_csv("sweep/results.csv")["method"].tolist() == ["ranking", "mine:Matcher"]
+    (tmp_path / "mine.py").write_text((tmp_path / "mine.py").read_text().replace("-scores", "scores"))
+    again = subprocess.run(command, capture_output=True, text=True)
+    assert (again.returncode, "other code" in again.stderr) == (2, True)
+
+
+@pytest.mark.slow
+def test_the_chat_shows_shoes_and_keeps_text_as_text(examples, monkeypatch):
+    exec(examples, namespace := {})
+    chat, shown, typed = namespace["chat"], [], iter(["<script>boots</script>", "in red", ""])
+    monkeypatch.setattr("builtins.input", lambda _: next(typed))
+    monkeypatch.setattr("lib.studies.chat.display", lambda page: shown.append(page.data))
+    chat.run()
+    assert [page.count("<img") for page in shown] == [5, 0]
+    assert "<script>" not in shown[0]
+    assert "Looking for Category: Boots." in shown[0]
+
+
+def test_no_held_out_phrasing_is_one_that_the_lexicon_was_written_from(root):
+    dev, test = (pd.read_csv(root / f"data/phrasings/{name}.csv")["comment"] for name in ("dev", "test"))
+    words = [set(part.str.casefold().str.findall(r"\w+").str.join(" ")) for part in (dev, test)]
+    assert not words[0] & words[1]
+    assert phrasing_accuracy().set_index("kind").loc["all", "comments"] == len(test)
+
+
+@pytest.mark.slow
+def test_a_catalogue_with_nothing_of_shoes(tmp_path, empty_cache, monkeypatch):
+    run = resnet._run  # untrained weights, so that no network is needed
+    monkeypatch.setattr(resnet, "_run", lambda images, pretrained, *rest: run(images, False, *rest))
+    rng = np.random.default_rng(0)
+    colours = ["red", "green", "blue", "gold", "black"]
+    table = pd.DataFrame({"Rim {x}": rng.choice(colours, 300), "Body": rng.choice(colours, 300)})
+    for number, (rim, body) in table.iterrows():
+        image = Image.new("RGB", (200, 150), rim)
+        ImageDraw.Draw(image).ellipse([40, 20, 160 + rng.integers(9), 130], body)
+        image.save(tmp_path / f"{number}.png")
+    table.assign(image=[f"{number}.png" for number in table.index]).to_csv(tmp_path / "mugs.csv", index=False)
+    small = {"n_sentences": 2000, "start_sessions": 512, "n_sessions": 256}
+    settings = zappos.Settings(items_csv=tmp_path / "mugs.csv", methods="random,rcr,best", **small)
+    world = zappos.prepare(settings)
+    turns = zappos.summarise(zappos.compare(world, settings)).groupby("method")["ni"].max()
+    assert world.origin.name == "own"
+    assert turns["best"] < turns["random"] / 3
+    assert "<img" in Chat(world, settings).say("gold").data
