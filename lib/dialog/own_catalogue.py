@@ -8,12 +8,12 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 from PIL import Image, ImageOps
 
 from lib.dialog.catalogue import Attributes, Catalogue
 from lib.dialog.resnet import SIZE
 from lib.errors import InputError
+from lib.text import read_text
 
 MAX_ITEMS, MAX_ATTRIBUTES, MAX_VALUES = 200_000, 12, 60
 IMAGE_COLUMNS = ("image", "filename", "file")
@@ -44,7 +44,7 @@ def _read_table(path: Path) -> pd.DataFrame:
     """Text cells, indexed by line. The header is the first line that names an image column."""
     if not path.is_file():
         raise InputError(f"{path} is a folder; items_csv must be a CSV file")
-    text = str(from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+    text = read_text(path)
     headers = [
         (number, separator)
         for number, line in enumerate(text.splitlines()[:20])

@@ -34,12 +34,15 @@ class Decoder(nn.Module):
         self.lstm = nn.LSTM(width // 2 + code_size, width, batch_first=True)
         self.out = nn.Linear(width, n_words - 1)  # every token but PAD, which is number 0
 
+    def logits(self, states: Tensor) -> Tensor:
+        return self.out(states)
+
     def log_prob(self, tokens: Tensor, code: Tensor) -> Tensor:
         """(sentences,): the log-probability of each whole sentence, its END included."""
         tokens = trimmed(tokens)
         states, _ = self.lstm(self._inputs(F.pad(tokens[:, :-1], (1, 0), value=END), code))
         real = tokens != PAD  # the softmax is most of the work, so padding is left out of it
-        each = -F.cross_entropy(self.out(states[real]), tokens[real] - 1, reduction="none")
+        each = -F.cross_entropy(self.logits(states[real]), tokens[real] - 1, reduction="none")
         return each.new_zeros(tokens.shape).masked_scatter(real, each).sum(1)
 
     @torch.no_grad()
@@ -50,7 +53,7 @@ class Decoder(nn.Module):
         word, state = torch.full_like(rows, END), None
         for position in range(max_tokens):
             output, (hidden, cell) = self.lstm(self._inputs(word[:, None], code[rows]), state)
-            word = draw((self.out(output[:, 0]) / temperature).softmax(-1)) + 1
+            word = draw((self.logits(output[:, 0]) / temperature).softmax(-1)) + 1
             tokens[rows, position] = word
             going = word != END
             rows, word, state = rows[going], word[going], (hidden[:, going], cell[:, going])

@@ -24,6 +24,23 @@ YELP = {
     "vr": ("VR ↓", ".1%"),
 }
 
+VARIETY = {
+    **METHOD,
+    "vr_constraint": ("VR by the constraint", ".1%"),
+    "length": ("words", ".1f"),
+    **{f"distinct{n}": (f"distinct {n}-grams", ".1%") for n in (1, 2, 3)},
+    "repeated": ("duplicates", ".1%"),
+    "copied": ("copied from training", ".1%"),
+}
+
+LATENT = {
+    "kl": ("KL", ".1f"),
+    "active_units": ("active coordinates", ".0f"),
+    "units": ("of", ".0f"),
+    "own_z": ("loss from its own z", ".1f"),
+    "other_z": ("from another's z", ".1f"),
+}
+
 IMDP = {
     "instance": ("instance", ""),
     **METHOD,

@@ -47,7 +47,7 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
     def stamp(source: bytes, page: Path) -> str:
         # A notebook's own parameters may name other data than the environment does.
         parameters = read_record(page).parameters
-        if parameters.get("agent") or parameters.get("items_csv"):  # these can change unseen: never current
+        if any(map(parameters.get, ("agent", "items_csv", "wanted_file"))):  # these can change unseen
             return uuid4().hex
         return fingerprint(shared, source, data(parameters["data_dir"]))
 

@@ -24,7 +24,7 @@ def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
     study: type[Common] = import_module(f"lib.studies.{notebook.study}").Settings
     defaults: dict[str, Any] = {"split": "validation"} if "split" in study.model_fields else {}
     defaults |= {name: value for name, value in notebook.own_parameters.items() if value is not None}
-    for name in defaults.keys() & {"data_dir", "items_csv", "images_dir"}:
+    for name in defaults.keys() & {"data_dir", "items_csv", "images_dir", "wanted_file", "unwanted_file"}:
         defaults[name] = path.parent / Path(str(defaults[name])).expanduser()
 
     checked = []

@@ -32,8 +32,15 @@ def _distinct(values: tuple[T, ...]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(values))
 
 
+def _existing(path: Path | None) -> Path | None:
+    if path and not (path := path.expanduser().resolve()).exists():
+        raise ValueError(f"{path} does not exist")
+    return path
+
+
 # A list, or names joined by commas, as `papermill -p` can pass only one word.
 Several = Annotated[tuple[T, ...], BeforeValidator(_listed), AfterValidator(_distinct), Field(min_length=1)]
+Existing = Annotated[Path | None, AfterValidator(_existing)]
 Split = Literal["test", "validation"]
 
 

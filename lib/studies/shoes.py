@@ -1,12 +1,11 @@
 """What chapters 2 and 3 share: catalogues, perception, language and the supervised start."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from lib.dialog.catalogue import Attributes, Catalogue
 from lib.dialog.drawings import draw_catalogue
@@ -29,7 +28,7 @@ from lib.runs.fingerprint import fingerprint
 from lib.runs.weights import cached_fit
 from lib.studies.origin import Origin
 from lib.studies.pictures import Pictures, ShoeSplit
-from lib.studies.settings import Common, by_profile
+from lib.studies.settings import Common, Existing, by_profile
 
 DEMO_ITEMS = 2000
 
@@ -38,8 +37,8 @@ class ShoeSettings(Common):
     data_fields = ("data_dir", "items_csv", "images_dir")
 
     split: ShoeSplit = "test"
-    items_csv: Path | None = None
-    images_dir: Path | None = None
+    items_csv: Existing = None
+    images_dir: Existing = None
     n_items: int = by_profile(400, 12_000, 50_024, ge=400, le=1_000_000)
     n_components: int = Field(64, ge=1, le=N_FEATURES)
     n_sentences: int = by_profile(8000, 20_000, 20_000, ge=100, le=1_000_000)
@@ -49,13 +48,6 @@ class ShoeSettings(Common):
     k: int = Field(1, ge=1, le=100)
     lambda_att: float = Field(0.5, ge=0)
     discriminator_rate: float = Field(8e-4, gt=0, le=1)
-
-    @field_validator("items_csv", "images_dir")
-    @classmethod
-    def _existing(cls, path: Path | None) -> Path | None:
-        if path and not (path := path.expanduser().resolve()).exists():
-            raise ValueError(f"{path} does not exist")
-        return path
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

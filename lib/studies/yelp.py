@@ -1,50 +1,66 @@
 """Chapter 4: RL against RCR as generators of positive reviews."""
 
 import copy
-from dataclasses import dataclass
-from typing import Literal, get_args
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
 
 import pandas as pd
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from lib.lagrangian import Multiplier
 from lib.nets.fitting import build
-from lib.nets.sequence import Decoder
 from lib.nets.words import Vocabulary
 from lib.report.intervals import means
 from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
 from lib.runs.weights import cached_fit
 from lib.studies.origin import Origin
-from lib.studies.settings import Common, Several, Split, by_profile
-from lib.textgen.corpus import Corpus, Reviews, read_yelp
-from lib.textgen.generator import VAE, fit_language_model, fit_vae, generate
+from lib.studies.settings import Common, Existing, Several, Split, by_profile
+from lib.textgen.corpus import Corpus, Reviews, read_own, read_yelp
+from lib.textgen.generator import VAE, Writer, fit_language_model, fit_vae, generate
 from lib.textgen.grammar import write_corpus
+from lib.textgen.latent import interpolation, usage
+from lib.textgen.rejection import generate_rejecting
 from lib.textgen.scoring import Rater, score_rater, score_sentences
 from lib.textgen.sentiment import Classifier, fit_classifier
 from lib.textgen.training import Training, reinforce
 
-Method = Literal["real", "vae", "rl", "rcr", "rl_unanchored", "rcr_unanchored"]
+Method = Literal["real", "vae", "rl", "rcr", "rl_unanchored", "rcr_unanchored", "finetune", "reject", "best"]
+MAX_VOCABULARY = 20_000
+FINETUNE_EPOCHS, FINETUNE_RATE = 2, 2e-3
 
 
 class Settings(Common):
     methods: Several[Method] = get_args(Method)
     split: Split = "test"
+    wanted_file: Existing = None
+    unwanted_file: Existing = None
     train_lines: int = by_profile(2000, 30_000, 267_314, ge=100)
     held_out_lines: int = by_profile(2000, 76_392, 76_392, ge=500)
     width: int = by_profile(64, 192, 256, ge=8, le=4096)
-    epochs: int = by_profile(3, 3, 6, ge=1, le=1000)
-    n_steps: int = by_profile(100, 300, 2000, ge=1, le=10_000_000)
+    epochs: int = by_profile(3, 3, 5, ge=1, le=1000)
+    n_steps: int = by_profile(100, 300, 500, ge=1, le=10_000_000)
     n_samples: int = by_profile(300, 10_000, 10_000, ge=10, le=1_000_000)
     alpha: float = Field(0.1, ge=0, le=1)
     lambda_max: float = Field(1.0, ge=0)
     policy_rate: float = Field(5e-4, gt=0, le=1)
     multiplier_rate: float = Field(0.03, gt=0, le=1)
     anchor: float = Field(0.1, ge=0)
+    best_alpha: float = Field(0.02, ge=0, le=1)
+    best_fluency: float = -0.15
 
-    data_fields = ("data_dir", "train_lines", "held_out_lines")
+    data_fields = ("data_dir", "wanted_file", "unwanted_file", "train_lines", "held_out_lines")
+
+    @model_validator(mode="after")
+    def _both_files(self) -> Self:
+        if bool(self.wanted_file) != bool(self.unwanted_file):
+            raise ValueError("wanted_file and unwanted_file go together: give both")
+        return self
 
     def read_data(self) -> Corpus | None:
+        if self.wanted_file and self.unwanted_file:
+            return self.cut(read_own(self.wanted_file, self.unwanted_file))
         return self.cut(read_yelp(self.data_dir)) if self.data_dir else None
 
     def cut(self, corpus: Corpus) -> Corpus:
@@ -57,8 +73,8 @@ class World:
     origin: Origin
     corpus: Corpus
     words: Vocabulary
-    generator: Decoder
-    language_model: Decoder
+    vae: VAE
+    language_model: Writer
     constraint: Rater
     judge: Rater
 
@@ -76,39 +92,41 @@ def run(settings: Settings) -> pd.DataFrame:
 def prepare(settings: Settings) -> World:
     corpus = settings.read_data() or settings.cut(write_corpus(settings.data_rng("grammar")))
     seed, device, sentences = settings.seed, settings.torch_device, corpus.train.sentences
-    words = Vocabulary.of(sentences, min_count=5)
+    words, every_word = _vocabularies(sentences)
+    max_tokens = max(len(sentence.split()) for sentence in sentences) + 5
 
-    vae = build(lambda: VAE(len(words), settings.width), seed, device)
+    vae = build(lambda: VAE(len(words), settings.width, max_tokens), seed, device)
     cached_fit(fit_vae, vae, sentences, words, settings.epochs, seed)
-    language_model = build(lambda: Decoder(len(words), settings.width, 0), seed + 1, device)
+    language_model = build(lambda: Writer(len(words), settings.width, 0, max_tokens), seed + 1, device)
     cached_fit(fit_language_model, language_model, sentences, words, settings.epochs, seed + 1)
-    constraint = _rater(corpus.train, words, seed, settings)
+    constraint = _rater(corpus.train, every_word, seed, settings)
     # The judge shares no sentence with the constraint, and is the same for every seed.
     fresh = _split_dev(corpus)[1].without(sentences)
     judge = _rater(fresh, Vocabulary.of(fresh.sentences, min_count=2), settings.data_seed, settings)
-    return World(_origin(corpus, settings), corpus, words, vae.decoder, language_model, constraint, judge)
+    return World(_origin(corpus, settings), corpus, words, vae, language_model, constraint, judge)
 
 
 def compare(world: World, settings: Settings) -> Outcome:
     real, rest_of_dev = _split_dev(world.corpus)
-    references = world.corpus.test if settings.split == "test" else rest_of_dev
+    references = (world.corpus.test if settings.split == "test" else rest_of_dev).positive
+    words, n, seed = world.words, settings.n_samples, settings.seed
     curves, samples = [], []
     for method in settings.methods:
         if method == "real":
-            rows = settings.data_rng("real").permutation(len(real))[: settings.n_samples]
-            sentences = [real[row] for row in rows]
+            sentences = [real[row] for row in settings.data_rng("real").permutation(len(real))[:n]]
+        elif method == "reject":
+            kept = cached(generate_rejecting, world.language_model, words, world.constraint, n, seed)
+            sentences = list(kept["sentence"])
         else:
-            generator = copy.deepcopy(world.generator)
-            if method != "vae":
+            tuned = method in ("finetune", "best")
+            generator = _finetuned(world, seed) if tuned else copy.deepcopy(world.vae.decoder)
+            if method not in ("vae", "finetune"):
                 how = _training(method, settings)
-                curve = cached_fit(
-                    reinforce, generator, world.language_model, world.constraint[0], how, settings.seed
-                )
+                curve = cached_fit(reinforce, generator, world.language_model, world.constraint[0], how, seed)
                 curves.append(curve.assign(method=method))
-            sentences = list(
-                cached(generate, generator, world.words, settings.n_samples, settings.seed)["sentence"]
-            )
-        scored = cached(score_sentences, sentences, references.positive, world.judge, world.constraint)
+            sentences = list(cached(generate, generator, words, n, seed)["sentence"])
+        known = world.corpus.train.sentences
+        scored = cached(score_sentences, sentences, references, known, world.judge, world.constraint)
         samples.append(scored.assign(method=method))
     return Outcome(
         pd.concat(curves or [pd.DataFrame()], ignore_index=True), pd.concat(samples, ignore_index=True)
@@ -116,17 +134,53 @@ def compare(world: World, settings: Settings) -> Outcome:
 
 
 def summarise(outcome: Outcome) -> pd.DataFrame:
-    return means(outcome.samples.drop(columns="sentence"), by=["method"])
+    table = means(outcome.samples.drop(columns="sentence"), by=["method"])
+    return table.drop(columns=list(table.filter(regex="distinct._ci")))  # those describe a sample as a whole
 
 
-def raters(world: World) -> pd.DataFrame:
-    """Both classifiers on the test sentences that neither was trained on."""
+def raters(world: World, settings: Settings) -> pd.DataFrame:
+    """The classifiers' accuracy. "New" sentences are in no set that either was trained on."""
     corpus = world.corpus
-    unseen = corpus.test.without(corpus.train.sentences + corpus.dev.sentences)
-    rows = {"constraint": world.constraint, "judge": world.judge}
-    return pd.concat(
-        [cached(score_rater, rater, unseen).assign(classifier=name) for name, rater in rows.items()]
+    cases = [
+        ("constraint", "dev", corpus.dev),
+        ("constraint", "dev, absent from training", corpus.dev.without(corpus.train.sentences)),
+    ]
+    if settings.split == "test":
+        new = corpus.test.without(corpus.train.sentences + corpus.dev.sentences)
+        cases += [("constraint", "test, new", new), ("judge", "test, new", new)]
+    rows = [
+        cached(score_rater, getattr(world, name), reviews).assign(classifier=name, on=on)
+        for name, on, reviews in cases
+    ]
+    return pd.concat(rows, ignore_index=True)
+
+
+def latent(world: World, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """How much the VAE uses z on dev sentences, and a path from a random negative one to a positive one."""
+    dev, rng = world.corpus.dev.without(world.corpus.train.sentences), settings.data_rng("latent")
+    sample = [dev.sentences[row] for row in rng.permutation(len(dev.sentences))[:1000]]
+    first, last = (side[rng.integers(len(side))] for side in (dev.negative, dev.positive))
+    return usage(world.vae, world.words, sample, settings.seed), interpolation(
+        world.vae, world.words, first, last
     )
+
+
+def _vocabularies(sentences: list[str]) -> tuple[Vocabulary, Vocabulary]:
+    """The generator's and the constraint's. That one adds rare words at the end, so it reads the same tokens."""
+    min_count = min(1 + len(sentences) // 15_000, 5)
+    while len(words := Vocabulary.of(sentences, min_count)) > MAX_VOCABULARY:
+        min_count *= 2
+    rare = set(Vocabulary.of(sentences, math.ceil(min_count / 5)).words) - set(words.words)
+    return words, Vocabulary((*words.words, *sorted(rare)))
+
+
+def _finetuned(world: World, seed: int) -> Writer:
+    """The language model, on the positive sentences that it can write without `<unk>`."""
+    net, known = copy.deepcopy(world.language_model), set(world.words.words)
+    positive = world.corpus.train.positive
+    whole = [sentence for sentence in positive if known.issuperset(sentence.split())] or positive
+    cached_fit(fit_language_model, net, whole, world.words, FINETUNE_EPOCHS, seed, FINETUNE_RATE)
+    return net
 
 
 def _split_dev(corpus: Corpus) -> tuple[list[str], Reviews]:
@@ -143,9 +197,14 @@ def _rater(reviews: Reviews, words: Vocabulary, seed: int, settings: Settings) -
 
 def _training(method: Method, settings: Settings) -> Training:
     constrained = Multiplier(settings.alpha, settings.multiplier_rate, settings.lambda_max)
-    multiplier = constrained if method.startswith("rcr") else Multiplier(alpha=0, step=0, cap=0)
-    anchor = 0.0 if method.endswith("unanchored") else settings.anchor
-    return Training(method, settings.n_steps, settings.policy_rate, multiplier, anchor)
+    how = Training(method, settings.n_steps, settings.policy_rate, constrained, settings.anchor)
+    if method == "best":
+        return replace(
+            how, multiplier=replace(constrained, alpha=settings.best_alpha), fluency=settings.best_fluency
+        )
+    if method.startswith("rl"):
+        how = replace(how, multiplier=Multiplier(alpha=0, step=0, cap=0))
+    return replace(how, anchor=0.0) if method.endswith("unanchored") else how
 
 
 def _origin(corpus: Corpus, settings: Settings) -> Origin:
@@ -160,4 +219,6 @@ def _origin(corpus: Corpus, settings: Settings) -> Origin:
     name, source = (
         ("yelp", "Yelp reviews") if settings.data_dir else ("demo", "demo data (reviews from a grammar)")
     )
+    if settings.wanted_file:
+        name, source = "own", "your sentences (unwanted ones are called negative)"
     return Origin(name, f"{source}, {sizes}", fingerprint(corpus))

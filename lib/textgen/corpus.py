@@ -1,10 +1,16 @@
-"""Review sentences with a sentiment label, and the Yelp files of Shen et al. 2017."""
+"""Review sentences with a sentiment label: the Yelp files of Shen et al. 2017, or a reader's own two."""
 
+import re
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from lib.errors import InputError
 from lib.sources import YELP, Source
+from lib.text import read_text
+
+MIN_SENTENCES, MAX_WORDS, MAX_BYTES = 300, 100, 200_000_000  # of a reader's own file
 
 
 @dataclass(frozen=True)
@@ -53,3 +59,42 @@ def _sentences(source: Source, data_dir: Path) -> list[str]:
     sentences = [" ".join(words) for line in lines if (words := line.split())]
     source.check_rows(path, len(sentences))
     return sentences
+
+
+def read_own(wanted: Path, unwanted: Path) -> Corpus:
+    """A sentence's own checksum picks its part, so copies stay together, in any order of lines."""
+    negative, positive = _tokenised(unwanted), _tokenised(wanted)
+    if set(negative) == set(positive):
+        raise InputError(f"{wanted} and {unwanted} hold the same sentences")
+
+    def part(first: int, end: int) -> Reviews:
+        return Reviews(
+            *([s for s in side if first <= _checksum(s) % 10 < end] for side in (negative, positive))
+        )
+
+    return Corpus(part(0, 7), part(7, 9), part(9, 10))
+
+
+def _tokenised(path: Path) -> list[str]:
+    if not path.is_file() or path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} must be a text file of at most {MAX_BYTES // 10**6} MB")
+    lines = [
+        re.findall(r"\w+(?:'\w+)?|[^\w\s]", line)
+        for line in read_text(path).lower().replace("’", "'").splitlines()
+    ]
+    for number, words in enumerate(lines, 1):
+        if len(words) > MAX_WORDS:
+            raise InputError(
+                f"{path}, line {number}: {len(words):,} words, and the limit is {MAX_WORDS}. "
+                "Put one sentence on a line"
+            )
+    sentences = sorted((" ".join(words) for words in lines if words), key=lambda s: (_checksum(s), s))
+    if (distinct := len(set(sentences))) < MIN_SENTENCES:
+        raise InputError(
+            f"{path} has {distinct} different sentences, one to a line, and needs {MIN_SENTENCES}"
+        )
+    return sentences
+
+
+def _checksum(sentence: str) -> int:
+    return zlib.crc32(sentence.encode())

@@ -14,7 +14,7 @@ Rater = tuple[Classifier, Vocabulary]
 
 
 def score_sentences(
-    sentences: list[str], references: list[str], judge: Rater, constraint: Rater
+    sentences: list[str], references: list[str], training: list[str], judge: Rater, constraint: Rater
 ) -> pd.DataFrame:
     """A row for each sentence. Self-BLEU is among the first thousand, and empty for the rest."""
     test = pd.DataFrame(bleu(sentences, references), columns=[f"test_bleu{n}" for n in ORDERS])
@@ -24,8 +24,16 @@ def score_sentences(
         vr_constraint=flags(*constraint, sentences).astype(float),
         length=[len(sentence.split()) for sentence in sentences],
         repeated=pd.Series(sentences).duplicated().astype(float),
+        copied=pd.Series(sentences).isin(training).astype(float),
+        **{f"distinct{n}": distinct(sentences, n) for n in (1, 2, 3)},
         sentence=sentences,
     )
+
+
+def distinct(sentences: list[str], n: int) -> float:
+    """Different runs of n words, as a share of all such runs. It falls as the sample grows."""
+    runs = [tuple(words[i : i + n]) for words in map(str.split, sentences) for i in range(len(words) - n + 1)]
+    return len(set(runs)) / max(len(runs), 1)
 
 
 def score_rater(rater: Rater, reviews: Reviews) -> pd.DataFrame:

@@ -9,9 +9,8 @@ import torch
 from lib.lagrangian import Multiplier
 from lib.nets.fitting import adam, anneal, descend, seeded, training
 from lib.nets.resume import resumable
-from lib.nets.sequence import Decoder
 from lib.nets.words import lengths
-from lib.textgen.generator import MAX_TOKENS, prior
+from lib.textgen.generator import Writer, prior
 from lib.textgen.sentiment import Classifier
 
 BATCH = 64
@@ -24,19 +23,20 @@ class Training:
     rate: float
     multiplier: Multiplier
     anchor: float  # weight of the KL to the pretrained generator; the paper has no such term
+    fluency: float = 1.0  # weight of the language model's reward
 
 
 def reinforce(
-    generator: Decoder, language_model: Decoder, constraint: Classifier, how: Training, seed: int
+    generator: Writer, language_model: Writer, constraint: Classifier, how: Training, seed: int
 ) -> pd.DataFrame:
     pretrained = copy.deepcopy(generator)
     optimiser = adam(generator, how.rate)
     multipliers = [how.multiplier]
     curve: list[dict] = []
-    with seeded(seed), training(generator):
+    with seeded(seed), training(generator.lstm):  # no dropout: the policy must be the one that is scored
         for step in resumable(how.n_steps, how.label, [generator, optimiser, multipliers, curve]):
             z = prior(generator, BATCH)
-            tokens = generator.sample(z, MAX_TOKENS)
+            tokens = generator.sample(z, generator.max_tokens)
             log_prob = generator.log_prob(tokens, z)
             with torch.no_grad():
                 # A geometric mean over words, or the shortest sentence would win.
@@ -44,7 +44,7 @@ def reinforce(
                 reward = (fluency / lengths(tokens)).exp()
                 cost = constraint(tokens).sigmoid()
                 drift = log_prob - pretrained.log_prob(tokens, z)
-                gain = multipliers[-1].penalised(reward, cost) - how.anchor * drift
+                gain = multipliers[-1].penalised(how.fluency * reward, cost) - how.anchor * drift
             anneal(optimiser, how.rate, step / how.n_steps)
             descend(optimiser, -((gain - gain.mean()) * log_prob).mean())
             multipliers.append(multipliers[-1].updated(cost.mean().item()))

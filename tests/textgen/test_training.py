@@ -6,10 +6,9 @@ import torch
 
 from lib.lagrangian import Multiplier
 from lib.nets.fitting import build
-from lib.nets.sequence import Decoder
 from lib.nets.words import Vocabulary
 from lib.textgen.corpus import Reviews
-from lib.textgen.generator import VAE, fit_language_model, fit_vae, generate
+from lib.textgen.generator import VAE, Writer, fit_language_model, fit_vae, generate
 from lib.textgen.scoring import score_rater
 from lib.textgen.sentiment import Classifier, fit_classifier
 from lib.textgen.training import Training, reinforce
@@ -20,11 +19,11 @@ WORDS = Vocabulary.of(REVIEWS.sentences)
 
 @pytest.fixture(scope="module")
 def pretrained():
-    vae = build(lambda: VAE(len(WORDS), 32), 0, "cpu")
-    language_model = build(lambda: Decoder(len(WORDS), 32, 0), 0, "cpu")
+    vae = build(lambda: VAE(len(WORDS), 32, 7), 0, "cpu")
+    language_model = build(lambda: Writer(len(WORDS), 32, 0, 7), 0, "cpu")
     constraint = build(lambda: Classifier(len(WORDS), 16), 0, "cpu")
-    fit_vae(vae, REVIEWS.sentences, WORDS, 10, 0)
-    fit_language_model(language_model, REVIEWS.sentences, WORDS, 10, 0)
+    fit_vae(vae, REVIEWS.sentences, WORDS, 3, 0)
+    fit_language_model(language_model, REVIEWS.sentences, WORDS, 3, 0)
     fit_classifier(constraint, REVIEWS, WORDS, 20, 0)
     return vae.decoder, language_model, constraint
 
