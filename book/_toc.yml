@@ -18,6 +18,7 @@ parts:
       - file: manual/parameters
       - file: manual/sweeps
       - file: manual/shoes
+      - file: manual/sentences
       - file: manual/departures
       - file: manual/library
       - file: manual/performance

@@ -20,6 +20,8 @@ COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored"), GREEN),
     **dict.fromkeys(("milp", "rcr_unanchored", "rcr_penalty"), PURPLE),
     **dict.fromkeys(("rcr_rejection", "best"), RED),
+    "finetune": GREEN,
+    "reject": PURPLE,
 }
 
 
@@ -129,3 +131,23 @@ def scores_by_method(table: pd.DataFrame) -> None:
     )
     sns.stripplot(percent, x="method", y="score", color="black", jitter=False, size=4, ax=ax)
     ax.set(ylabel="% of the clairvoyant's gain")
+
+
+def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
+    """The violation rate against α, then each of `ys` against that rate. Rows with an `alpha` form a line."""
+    first, *others = panels(1 + len(ys))
+    swept, fixed = table.dropna(subset="alpha"), table[table["alpha"].isna()]
+    line: dict = {"color": ORANGE, "marker": "o", "capsize": 2}
+    first.errorbar(swept["alpha"], swept["vr"], swept["vr_ci"], label="rcr, by α", **line)
+    first.plot(*[[0, swept["alpha"].max()]] * 2, ":", color="grey")
+    first.set(xlabel="α", ylabel="violation rate")
+    for ax, (y, label) in zip(others, ys.items(), strict=True):
+        ax.errorbar(swept["vr"], swept[y], swept[f"{y}_ci"], **line)
+        for row, marker in zip(fixed.to_dict("records"), "s^vDP*X", strict=False):
+            style = {
+                "color": COLOURS.get(row["method"], "black"),
+                "label": row["method"] if ax is others[0] else None,
+            }
+            ax.errorbar(row["vr"], row[y], row[f"{y}_ci"], marker=marker, linestyle="", **style)
+        ax.set(xlabel="violation rate", ylabel=label)
+    first.figure.legend(loc="outside upper center", ncols=7, frameon=False)

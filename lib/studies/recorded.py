@@ -11,8 +11,6 @@ from lib.report.published import RECORDS
 from lib.runs.record import Record
 from lib.runs.reproduce import read_records
 
-SCORES = ["sr10", "sr20", "sr30", "ni", "nv"]
-
 
 @cache
 def records(name: str) -> list[Record]:
@@ -35,16 +33,23 @@ def frame(name: str, part: str = "metrics", *parameters: str) -> pd.DataFrame:
 
 
 def over_seeds(rows: pd.DataFrame, *by: str) -> pd.DataFrame:
-    """Mean scores. Seeds share their sessions, so the two half-widths are added in quadrature."""
-    keys = [*by, "method", "catalogue"]
-    table = means(rows[keys + SCORES], keys).set_index(keys)
-    for interval in (f"{score}_ci" for score in SCORES):
-        table[interval] = np.hypot(table[interval], rows.groupby(keys)[interval].mean().reindex(table.index))
+    """Mean scores with intervals over seeds and, added in quadrature, over a run's sessions or sentences."""
+    table = means(rows[[*by, *_scores(rows, by)]], list(by)).set_index(list(by))
+    for interval in table.filter(regex="_ci$").columns.intersection(rows.columns):
+        within = rows.groupby(list(by))[interval].mean().reindex(table.index)
+        table[interval] = np.hypot(table[interval], within)
     return table.reset_index()
 
 
 def differences(rows: pd.DataFrame, pairs: list[tuple[str, str]]) -> pd.DataFrame:
-    """For each pair of methods, the first's scores less the second's, paired by seed."""
-    wide = rows.set_index(["method", "seed"])[[score for score in SCORES if score in rows]]
-    paired = [(wide.loc[one] - wide.loc[other]).assign(method=f"{one} − {other}") for one, other in pairs]
+    """For each pair of methods, the first's scores less the second's. Intervals are over seeds, paired."""
+    wide = rows.set_index(["method", "seed"])[_scores(rows, ())]
+    paired = [
+        (wide.loc[one] - wide.loc[other]).dropna(how="all").assign(method=f"{one} − {other}")
+        for one, other in pairs
+    ]
     return means(pd.concat(paired), ["method"])
+
+
+def _scores(rows: pd.DataFrame, keys: tuple[str, ...]) -> list[str]:
+    return [name for name in rows.select_dtypes(float) if name not in keys and not name.endswith("_ci")]

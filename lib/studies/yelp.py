@@ -166,7 +166,7 @@ def latent(world: World, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame
 
 
 def _vocabularies(sentences: list[str]) -> tuple[Vocabulary, Vocabulary]:
-    """The generator's and the constraint's. That one adds rare words at the end, so it reads the same tokens."""
+    """The generator's, then the constraint's: the same numbers, with rare words added at the end."""
     min_count = min(1 + len(sentences) // 15_000, 5)
     while len(words := Vocabulary.of(sentences, min_count)) > MAX_VOCABULARY:
         min_count *= 2

@@ -8,8 +8,9 @@ from lib.lagrangian import Multiplier
 from lib.nets.fitting import build
 from lib.nets.words import Vocabulary
 from lib.textgen.corpus import Reviews
-from lib.textgen.generator import VAE, Writer, fit_language_model, fit_vae, generate
-from lib.textgen.scoring import score_rater
+from lib.textgen.generator import CODE_SIZE, VAE, Writer, fit_language_model, fit_vae, generate
+from lib.textgen.latent import interpolation, usage
+from lib.textgen.scoring import distinct, score_rater
 from lib.textgen.sentiment import Classifier, fit_classifier
 from lib.textgen.training import Training, reinforce
 
@@ -58,3 +59,20 @@ def test_a_classifiers_opinion_does_not_depend_on_padding(pretrained):
         pretrained[2](WORDS.encode(batch))[0].item() for batch in (["tea"], ["tea", "a b c d e f"])
     )
     assert np.isclose(alone, padded, atol=1e-5)
+
+
+def test_distinct_counts_runs_within_sentences():
+    assert [distinct(["a b a b", "b a", ""], n) for n in (1, 2, 5)] == [2 / 6, 2 / 4, 0]
+
+
+def test_a_decoder_that_cannot_see_z_is_found_out():
+    vae = build(lambda: VAE(len(WORDS), 32, 7), 0, "cpu")
+    fit_vae(vae, REVIEWS.sentences, WORDS, 3, 0)
+    seeing = usage(vae, WORDS, REVIEWS.sentences, 0).iloc[0]
+    assert seeing["other_z"] > seeing["own_z"] + 0.5
+    path = interpolation(vae, WORDS, "tea bad", "cake good")["sentence"].tolist()
+    assert path[1] != path[-2]
+    assert set(path) <= set(REVIEWS.sentences)
+    vae.decoder.lstm.weight_ih_l0.data[:, -CODE_SIZE:] = 0
+    blind = usage(vae, WORDS, REVIEWS.sentences, 0).iloc[0]
+    assert blind["other_z"] == pytest.approx(blind["own_z"])
