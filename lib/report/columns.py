@@ -33,6 +33,13 @@ VARIETY = {
     "copied": ("copied from training", ".1%"),
 }
 
+RATERS = {
+    "classifier": ("classifier", ""),
+    "on": ("scored on", ""),
+    "sentences": ("sentences", ",.0f"),
+    **{name: (name.replace("_", " "), ".1%") for name in ("accuracy", "recall", "false_alarms")},
+}
+
 LATENT = {
     "kl": ("KL", ".1f"),
     "active_units": ("active coordinates", ".0f"),

@@ -27,9 +27,9 @@ def transcripts(turns: pd.DataFrame, catalogue: Catalogue, n_sessions: int) -> p
     return pd.DataFrame(rows, columns=columns)
 
 
-def pictures(transcript: pd.DataFrame, catalogue: Catalogue) -> pd.DataFrame:
+def pictures(transcript: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:
     """For `plots.gallery`. An item that is not in `catalogue` is sketched from its labels."""
-    images = dict(zip(catalogue.ids, catalogue.images, strict=True))
+    images = dict(zip(catalogue.ids, catalogue.images, strict=True)) if catalogue else {}
     return pd.DataFrame(
         [
             (
