@@ -106,7 +106,7 @@ class Record(BaseModel):
         def is_table(value: Any) -> bool:
             return isinstance(value, list) and all(isinstance(row, dict) for row in value)
 
-        fields = json.loads(self.model_dump_json()).items()
+        fields = json.loads(self.model_dump_json(exclude=None if self.extras else {"extras"})).items()
         return "{\n" + ",\n".join(f' "{name}": {field(value)}' for name, value in fields) + "\n}\n"
 
     @property

@@ -53,7 +53,7 @@ def turns_a_second(store, reader, method, n_sessions):
     return turns, turns / (time.perf_counter() - began), nets
 
 
-def test_against_recurrent_ppo(world):
+def test_against_recurrent_ppo(world, monkeypatch):
     """From random weights, for as many turns. The peer gets our environment and nearest-item search."""
     from gymnasium import spaces
     from sb3_contrib import RecurrentPPO
@@ -111,10 +111,29 @@ def test_against_recurrent_ppo(world):
         "net_arch": {"pi": [128, 128], "vf": [128]},
         "activation_fn": nn.ReLU,
     }
-    turns, ours, nets = turns_a_second(store, reader, "rl", 10_240)
-    constrained = turns_a_second(store, reader, "rcr", 10_240)[1]
-    print(f"\nours, {size(nets.policy):,} weights: RL {ours:,.0f} turns/s, RCR {constrained:,.0f}")
-    for n_steps, batch_size in ((32, 1024), (16, 1024)):  # as many turns in a gradient step as ours
+    searching, search = [], Neighbours.__call__
+
+    def clocked(*args):
+        began = time.perf_counter()
+        found = search(*args)
+        searching.append(time.perf_counter() - began)
+        return found
+
+    def outside_search(turns, rate):
+        """Turns a second in all but the search, which is the same code on both sides."""
+        seconds = turns / rate - sum(searching)
+        searching.clear()
+        return turns / seconds
+
+    monkeypatch.setattr(Neighbours, "__call__", clocked)
+    turns, ours, nets = turns_a_second(store, reader, "rl", 5120)
+    our_own = outside_search(turns, ours)
+    print(f"\nours, {size(nets.policy):,} weights: {ours:,.0f} turns/s, {our_own:,.0f} outside the search")
+    for n_steps, batch_size in (
+        (32, 1024),
+        (8, 1024),
+        (128, 128),
+    ):  # two with our minibatch, then its defaults
         peer = RecurrentPPO(
             "MlpLstmPolicy",
             Shopping(),
@@ -133,7 +152,10 @@ def test_against_recurrent_ppo(world):
         peer.learn(turns)
         theirs = peer.num_timesteps / (time.perf_counter() - began)
         print(f"RecurrentPPO, {size(peer.policy):,} weights, n_steps {n_steps}: {theirs:,.0f} turns/s")
-        print(f"  ours is {ours / theirs:.1f} times as fast")
+        their_own = outside_search(peer.num_timesteps, theirs)
+        print(
+            f"  ours is {ours / theirs:.1f} times as fast, and {our_own / their_own:.1f} outside the search"
+        )
 
 
 def size(net):

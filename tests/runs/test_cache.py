@@ -113,7 +113,7 @@ def test_processes_that_start_together_share_the_slices_of_a_stage():
 
     with ThreadPoolExecutor(2) as pool:
         results = list(pool.map(lambda _: cached_in_slices(square, [1, 2, 3], 2), range(2)))
-    assert [result.tolist() for result in results] == [[1, 4, 9]] * 2
+    assert [np.concatenate(list(result)).tolist() for result in results] == [[1, 4, 9]] * 2
     assert sorted(calls) == [[1, 2], [3]]
 
 

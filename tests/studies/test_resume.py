@@ -6,7 +6,7 @@ import pytest
 from lib.nets import resume
 from lib.studies import discriminator, yelp, zappos
 
-SHOES = {"n_sentences": 200, "epochs": 2, "start_sessions": 1024, "n_sessions": 1024, "eval_sessions": 20}
+SHOES = {"n_sentences": 200, "epochs": 2, "start_sessions": 770, "n_sessions": 770, "eval_sessions": 20}
 STUDIES = {
     zappos: ({**SHOES, "methods": "rcr,best", "alpha": 0.1, "closer_epochs": 1}, 6),
     discriminator: ({**SHOES, "methods": "attributes"}, 5),

@@ -30,7 +30,7 @@ def test_a_parameter_beats_the_environment_which_beats_the_default(monkeypatch, 
     monkeypatch.setenv("RECBOOK_PROFILE", "paper")
     monkeypatch.setenv("RECBOOK_DATA", str(tmp_path))
     assert (zappos.Settings().n_sessions, zappos.Settings().data_dir) == (100_000, tmp_path)
-    assert zappos.Settings(profile="smoke").n_sessions < zappos.Settings(n_sessions=999).n_sessions == 999
+    assert zappos.Settings(profile="smoke").n_sessions < zappos.Settings(n_sessions=9999).n_sessions == 9999
 
 
 def test_papermills_words_mean_what_they_say():

@@ -1,0 +1,55 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from lib.dialog.drawings import draw_catalogue
+from lib.errors import InputError
+from lib.report.published import RECORDS
+from lib.runs.grid import points
+from lib.runs.record import Record
+from lib.runs.reproduce import Recipe, records_table
+from lib.studies import dialogues, recorded
+
+ROWS = pd.DataFrame(
+    {"method": list("aaabbb"), "seed": [0, 1, 2, 2, 1, 0], "ni": [1.0, 2, 6, 7, 2.5, 3], "ni_ci": 4.0}
+)
+
+
+def test_an_interval_covers_seeds_and_sessions():
+    row = recorded.over_seeds(ROWS, "method").iloc[0]
+    over_seeds = stats.ttest_1samp([1, 2, 6], 0).confidence_interval().high - 3
+    assert [row["ni"], row["ni_ci"]] == pytest.approx([3, (over_seeds**2 + 16) ** 0.5])
+
+
+def test_a_difference_is_paired_by_seed():
+    row = recorded.differences(ROWS, [("a", "b")]).iloc[0]
+    expected = stats.ttest_rel([1, 2, 6], [3, 2.5, 7]).confidence_interval()
+    assert [row["ni"] - row["ni_ci"], row["ni"] + row["ni_ci"]] == pytest.approx(expected)
+
+
+def test_missing_records_are_named():
+    with pytest.raises(InputError, match="recbook reproduce"):
+        recorded.frame("nothing")
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted(RECORDS.glob("*.csv"))])
+def test_a_committed_table_is_whole_and_made_from_its_records(root, name):
+    recipe, records = Recipe.read(root / f"data/grids/{name}.yaml"), recorded.records(name)
+    assert len(records) == len(points(recipe.grid))
+    assert all(record.real_data and record.parameters["profile"] == "paper" for record in records)
+    assert all(Record.read(record.text().encode(), name) == record for record in records)
+    pd.testing.assert_frame_equal(pd.read_csv(RECORDS / f"{name}.csv"), records_table(recipe, records))
+
+
+def test_dialogues_are_the_first_sessions_and_the_first_failure():
+    catalogue = draw_catalogue(10, np.random.default_rng(0))
+    turns = pd.DataFrame({"session": range(5), "found": [True, True, True, False, False], "item": range(5)})
+    turns = turns.assign(method="m", catalogue="unseen", turn=1, target=9, violations=0, comment="hm")
+    told = dialogues.transcripts(turns, catalogue, 2)
+    assert told.query("turn == 1")["id"].tolist() == catalogue.ids[[0, 1, 3]].tolist()
+    assert dialogues.pictures(told, catalogue)["image"].tolist()[:2] == [
+        catalogue.images[9],
+        catalogue.images[0],
+    ]
+    assert all(image.startswith(b"\x89PNG") for image in dialogues.pictures(told, None)["image"])
