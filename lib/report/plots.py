@@ -19,9 +19,9 @@ COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rcr", "imdp", "attributes"), ORANGE),
     **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored"), GREEN),
     **dict.fromkeys(("milp", "rcr_unanchored", "rcr_penalty"), PURPLE),
-    **dict.fromkeys(("rcr_rejection", "best"), RED),
+    **dict.fromkeys(("rcr_rejection", "reject"), RED),
     "finetune": GREEN,
-    "reject": PURPLE,
+    "best": PURPLE,
 }
 
 
