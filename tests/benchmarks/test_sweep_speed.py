@@ -27,7 +27,7 @@ def test_a_sweep_against_a_shell_loop_of_papermill(timed, root, tmp_path):
         )
         for table in tables
     )
-    assert len(ours) == 16 * 6
+    assert len(ours) == 16 * 9
     pd.testing.assert_frame_equal(ours, theirs)
 
 
