@@ -157,7 +157,7 @@ def test_results_from_other_code_or_data_are_never_mixed(chapter, tour_data, tmp
         run_here(chapter("x = 1", **shop), folder, data_dir=data, **small)
     moved = data.rename(tmp_path / "moved")  # the same data, elsewhere
     run_here(chapter(**shop), folder, data_dir=moved, **small)
-    monkeypatch.setattr("lib.studies.plan.code_fingerprint", lambda module: "edited")
+    monkeypatch.setattr("lib.studies.settings.code_fingerprint", lambda module: "edited")
     with pytest.raises(InputError, match="other code"):
         run_here(chapter(**shop), folder, data_dir=moved, **small)
     assert (folder / "results.csv").read_bytes() == table
