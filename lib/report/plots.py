@@ -17,11 +17,9 @@ BLUE, ORANGE, GREEN, RED, PURPLE, *_ = sns.color_palette("colorblind")
 COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rl", "static", "assumption1"), BLUE),
     **dict.fromkeys(("rcr", "imdp", "attributes"), ORANGE),
-    **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored"), GREEN),
-    **dict.fromkeys(("milp", "rcr_unanchored", "rcr_penalty"), PURPLE),
+    **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored", "finetune"), GREEN),
+    **dict.fromkeys(("milp", "rcr_unanchored", "rcr_penalty", "best"), PURPLE),
     **dict.fromkeys(("rcr_rejection", "reject"), RED),
-    "finetune": GREEN,
-    "best": PURPLE,
 }
 
 

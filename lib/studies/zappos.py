@@ -110,7 +110,7 @@ def compare(world: World, settings: Settings) -> Outcome:
     return Outcome(
         pd.concat(curves or [pd.DataFrame()], ignore_index=True),
         pd.concat(turns + own, ignore_index=True),
-        pd.DataFrame(right).T.reset_index(names=["network", "shelf"], allow_duplicates=True),
+        pd.DataFrame(right).T.reset_index(names=["network", "shelf"]),
     )
 
 
