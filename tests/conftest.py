@@ -27,7 +27,7 @@ def random_model():
     def make(seed):
         rng = np.random.default_rng(seed)
         n_states, n_actions, n_seen = rng.integers(2, 9), rng.integers(2, 4), rng.integers(1, 5)
-        discount = rng.choice([0.0, 0.5, 0.9, 0.99, 1.0])
+        discount = rng.choice([0.0, 0.5, 0.9, 0.99, 0.9999, 1.0])
         P = rng.random((n_states, n_actions, n_states)) * (rng.random((n_states, n_actions, n_states)) < 0.4)
         P *= (0.9 if discount == 1 else 1) / P.sum(2, keepdims=True).clip(1e-9)
         p0 = rng.integers(0, 2, n_states) + np.eye(n_states)[0]

@@ -10,7 +10,7 @@ from lib import sources
 from lib.dialog import zappos
 from lib.dialog.drawings import draw_catalogue
 from lib.errors import InputError
-from lib.shop.log import read_tours
+from lib.shop.public import read_tours
 from lib.textgen.corpus import read_yelp
 
 LABELS = """CID,Category,SubCategory,HeelHeight,Insole,Closure,Gender,Material,ToeStyle

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pulp
-from pulp import LpAffineExpression, lpDot, lpSum
+from pulp import LpAffineExpression, lpSum
 
+from lib.imdp.clock import FOREVER, Clock
 from lib.imdp.model import Model
 
 Variables = dict[tuple[int, int], pulp.LpVariable]
@@ -19,29 +20,29 @@ class Program:
     psi: Variables  # (observation, action); empty in the LP
 
 
-def lp_4_1(model: Model, mass: float = 1.0) -> Program:
+def lp_4_1(model: Model, mass: float = 1.0, clock: Clock = FOREVER) -> Program:
     """The best policy that sees the state. Occupancies count `mass` runs of the process."""
-    S, P, gamma = range(len(model.r)), model.P, model.discount
+    S, n_actions = range(len(model.r)), model.r.shape[1]
     A = [np.flatnonzero(model.allowed[o]).tolist() for o in model.theta]
 
     problem = pulp.LpProblem("mdp", pulp.LpMaximize)
-    u = {(s, a): problem.add_variable(f"u_{s}_{a}", lowBound=0) for s in S for a in A[s]}
+    u = {(s, a): problem.add_variable(f"u_{s}_{a}", lowBound=0) for s in clock.within(S) for a in A[s]}
     d = [problem.add_variable(f"d_{s}", lowBound=0) for s in S]
 
-    problem += lpDot([model.r[s, a] for s, a in u], u.values())
-    for s in S:
-        # Flow into s comes by P(s', a, s); equation 4.1 as printed has the two states swapped.
-        inflow = LpAffineExpression(
-            (u[t, a], P[t, a, s]) for t, a in np.argwhere(P[:, :, s]).tolist() if (t, a) in u
-        )
-        problem += d[s] == mass * model.p0[s] + gamma * inflow
+    problem += LpAffineExpression((u[s, a], float(model.r[s, a])) for s, a in u)
+    # Flow into s comes by γP(s', a, s); equation 4.1 as printed has the two states swapped.
+    arriving = (model.moves[[s * n_actions + a for s, a in u]] @ model.hubs).T.tolil()
+    flows = list(u.values())
+    for s in clock.within(S):
+        inflow = LpAffineExpression(zip([flows[i] for i in arriving.rows[s]], arriving.data[s], strict=True))
+        problem += d[s] == mass * model.p0[s] + inflow
         problem += d[s] == lpSum(u[s, a] for a in A[s])
     return Program(problem, u, d, psi={})
 
 
-def milp_4_4(model: Model, d_bar: np.ndarray, mass: float = 1.0) -> Program:
+def milp_4_4(model: Model, d_bar: np.ndarray, mass: float = 1.0, clock: Clock = FOREVER) -> Program:
     """The best deterministic interpretable policy, given d(s) ≤ d̄(s)."""
-    lp = lp_4_1(model, mass)
+    lp = lp_4_1(model, mass, clock)
     problem, u, d, theta, d_bar = lp.problem, lp.u, lp.d, model.theta, mass * d_bar
 
     psi = {
@@ -50,7 +51,29 @@ def milp_4_4(model: Model, d_bar: np.ndarray, mass: float = 1.0) -> Program:
     }
     for o, allowed in enumerate(model.allowed):
         problem += lpSum(psi[o, a] for a in np.flatnonzero(allowed).tolist()) == 1
-    for s, a in u:  # McCormick's inequalities for u(s, a) = ψ(θ(s), a) d(s)
+    for s, a in clock.within(u):  # McCormick's inequalities for u(s, a) = ψ(θ(s), a) d(s)
         problem += d_bar[s] * (psi[theta[s], a] - 1) + d[s] <= u[s, a]
         problem += u[s, a] <= d_bar[s] * psi[theta[s], a]
     return Program(problem, u, d, psi)
+
+
+def add_lower_bounds(program: Program, theta: np.ndarray, d_lo: np.ndarray, clock: Clock = FOREVER) -> None:
+    """McCormick's inequality for d(s) ≥ d_lo(s), where the paper has only d(s) ≥ 0."""
+    for (s, a), u in clock.within(program.u.items()):
+        if d_lo[s] > 0:
+            program.problem.addConstraint(u >= d_lo[s] * program.psi[theta[s], a])
+
+
+def factor_actions(program: Program, n_seen: int, factors: tuple[int, ...]) -> None:
+    """Remark 4.4. If A = A1 × A2 × ..., binary ψ_i for each factor make the joint ψ binary too."""
+    problem = program.problem
+    for i, size in enumerate(factors):
+        psi_i = [
+            [problem.add_variable(f"psi{i}_{o}_{a}", cat="Binary") for a in range(size)]
+            for o in range(n_seen)
+        ]
+        for choices in psi_i:
+            problem += lpSum(choices) == 1
+        for (o, a), psi in program.psi.items():
+            problem += psi <= psi_i[o][np.unravel_index(a, factors)[i]]
+            psi.cat = pulp.LpContinuous

@@ -1,116 +1,115 @@
-"""Solving an interpretable MDP. Whatever the solver says, the value returned is the policy's exact one."""
+"""The best deterministic interpretable policy: `solve`, and two references to check it against."""
 
 import itertools
 import math
-import time
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal, get_args
 
-import highspy
 import numpy as np
 import pulp
+from threadpoolctl import ThreadpoolController
 
 from lib.errors import InputError
-from lib.imdp.bounds import occupancy_bound
-from lib.imdp.formulations import Program, lp_4_1, milp_4_4
+from lib.imdp.bounds import occupancy_range
+from lib.imdp.branch import branch_and_bound
+from lib.imdp.clock import Clock, OutOfTime
+from lib.imdp.formulations import lp_4_1
+from lib.imdp.highs import check_size, run_milp
 from lib.imdp.model import Model
+from lib.imdp.search import restarts
+from lib.imdp.solution import Best, Solution
 
-RELATIVE_GAP = 1e-6
 MAX_POLICIES = 1_000_000
-MASS = 1000.0  # HiGHS's tolerances are absolute, and one visitor's occupancies can be as small as they are
+FRUITLESS = {"local": 300, "tight": 10}  # descents in a row, after which local search gives up
+
+Method = Literal["best", "local", "tight", "milp"]
+
+# The matrices are too small to gain from threads, and stall when another process holds a core.
+one_thread: Callable = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
-@dataclass(frozen=True)
-class Solution:
-    policy: np.ndarray | None  # None if time ran out before any was found
-    value: float  # NaN without a policy
-    bound: float  # no deterministic interpretable policy earns more
-    status: Literal["optimal", "time_limit", "heuristic"]
+@one_thread
+def solve(
+    model: Model,
+    time_limit: float = 60,
+    method: Method = "best",
+    start: np.ndarray | None = None,
+    factors: tuple[int, ...] = (),
+    seed: int = 0,
+) -> Solution:
+    """A policy, its exact return, a bound on every other's, and whether the two meet.
 
-    @property
-    def gap(self) -> float:
-        return self.bound - self.value
+    best: local search, in turns with a branch and bound of our own.
+    local: local search alone. Its only bound is the clairvoyant's.
+    tight: MILP 4.4 with lower bounds on occupancy too, started from local search.
+    milp: MILP 4.4 as in the paper; cold, unless given a `start`.
+
+    `factors` are the sizes of A1 × A2 × ..., with which the two MILPs use Remark 4.4.
+    """
+    clock = Clock(time_limit)
+    _check(model, time_limit, method, start, factors)
+    best = Best(model, clock)
+    if start is not None:
+        best.offer(start)
+    descents = restarts(best, np.random.default_rng(seed))
+
+    if method == "best":
+        nodes = branch_and_bound(best)
+        for stale in descents:
+            for _ in range(2 + stale // 20):  # the longer that search finds nothing, the more goes to proof
+                if best.done:
+                    return best.solution()
+                next(nodes, None)
+    if method in FRUITLESS:
+        warming = clock.share(1 if method == "local" else 0.1)
+        next(stale for stale in descents if stale >= FRUITLESS[method] or best.done or not warming.left)
+    if method != "local" and not best.done:
+        d_lo, d_hi = occupancy_range(model, clock.share(0.2))
+        with suppress(OutOfTime):
+            run_milp(best, d_lo * (method == "tight"), d_hi, factors)
+    return best.solution()
+
+
+def solve_milp(model: Model, time_limit: float = math.inf, start: np.ndarray | None = None) -> Solution:
+    """The paper's method."""
+    return solve(model, time_limit, "milp", start)
+
+
+def solve_lp(model: Model) -> Solution:
+    """The clairvoyant, by LP 4.1: a policy for `model.fully_observed()`."""
+    program = lp_4_1(replace(model, r=model.r / (np.abs(model.r).max() or 1)), mass=1000)
+    program.problem.solve(pulp.HiGHS(msg=False))
+    u = np.full(model.r.shape, -np.inf)
+    for place, variable in program.u.items():
+        u[place] = variable.value()
+    value = model.fully_observed().evaluate(u.argmax(1))
+    return Solution(u.argmax(1), value, value, "optimal")
 
 
 def brute_force(model: Model) -> Solution:
     choices = [np.flatnonzero(allowed) for allowed in model.allowed]
     if math.prod(map(len, choices)) > MAX_POLICIES:
-        raise InputError(f"this model has over {MAX_POLICIES:,} policies, too many to try: use solve_milp")
+        raise InputError(f"this model has over {MAX_POLICIES:,} policies, too many to try: use solve")
     policy = max(map(np.array, itertools.product(*choices)), key=model.evaluate)
     value = model.evaluate(policy)
     return Solution(policy, value, value, "optimal")
 
 
-def solve_lp(model: Model) -> Solution:
-    """The clairvoyant: a policy for `model.fully_observed()`."""
-    program = lp_4_1(_unit_rewards(model)[0], MASS)
-    program.problem.solve(pulp.HiGHS(msg=False))
-    policy = _largest(program.u, model.allowed[model.theta])
-    value = model.fully_observed().evaluate(policy)
-    return Solution(policy, value, value, "optimal")
-
-
-def solve_milp(model: Model, time_limit: float = math.inf, start: np.ndarray | None = None) -> Solution:
-    """MILP 4.4 by HiGHS, cold or from the policy `start`. Building the program counts against the limit."""
-    deadline = time.monotonic() + time_limit
-    scaled, unit = _unit_rewards(model)
-    program = milp_4_4(scaled, occupancy_bound(model), MASS)
-    program.problem.solve(_Highs(deadline, {} if start is None else _variables_at(start, model, program)))
-
-    # PuLP reports "Optimal" after a time limit, so the verdict comes from HiGHS's own numbers.
-    highs = program.problem.solverModel
-    info = highs.getInfo()
-    found = [] if start is None else [start]
-    if info.primal_solution_status == highspy.kSolutionStatusFeasible:
-        found.append(_largest(program.psi, model.allowed))
-    stopped = highs.getModelStatus() == highspy.HighsModelStatus.kTimeLimit
-    bound = float(model.p0 @ model.optimal_values())
-    if stopped or highs.getModelStatus() == highspy.HighsModelStatus.kOptimal:
-        bound = min(bound, -info.mip_dual_bound * unit / MASS)  # negated, as PuLP makes HiGHS minimise
-    if not found:
-        return Solution(None, math.nan, bound, "time_limit" if stopped else "heuristic")
-    policy = max(found, key=model.evaluate)
-    value = model.evaluate(policy)
-    proved = bound - value <= RELATIVE_GAP * abs(value) + 1e-9 * unit
-    return Solution(
-        policy, value, max(bound, value), "optimal" if proved else "time_limit" if stopped else "heuristic"
-    )
-
-
-def _unit_rewards(model: Model) -> tuple[Model, float]:
-    unit = float(np.abs(model.r).max()) or 1.0
-    return replace(model, r=model.r / unit), unit
-
-
-def _largest(variables: dict[tuple[int, int], pulp.LpVariable], allowed: np.ndarray) -> np.ndarray:
-    values = np.full(allowed.shape, -np.inf)
-    for place, variable in variables.items():
-        values[place] = variable.value()
-    return values.argmax(1)
-
-
-def _variables_at(policy: np.ndarray, model: Model, program: Program) -> dict[str, float]:
-    if policy.shape != (len(model.allowed),) or not all((o, a) in program.psi for o, a in enumerate(policy)):
+def _check(
+    model: Model, time_limit: float, method: str, start: np.ndarray | None, factors: tuple[int, ...]
+) -> None:
+    n_seen, n_actions = model.allowed.shape
+    if not time_limit > 0:
+        raise InputError(f"the time limit is {time_limit}, and must be above 0")
+    if method not in get_args(Method):
+        raise InputError(f"there is no method {method!r}, only {', '.join(get_args(Method))}")
+    if factors and math.prod(factors) != n_actions:
+        raise InputError(f"the factors {factors} do not multiply to the model's {n_actions} actions")
+    if start is not None and not (
+        start.shape == (n_seen,) and (model.allowed & (start[:, None] == np.arange(n_actions))).any(1).all()
+    ):
         raise InputError("the start must give each observation one of its allowed actions")
-    u = MASS * model.occupancy(policy)
-    return (
-        {variable.name: u[place] for place, variable in program.u.items()}
-        | {variable.name: u[s].sum() for s, variable in enumerate(program.d)}
-        | {variable.name: float(policy[o] == a) for (o, a), variable in program.psi.items()}
-    )
-
-
-class _Highs(pulp.HiGHS):
-    """PuLP 3 silently drops a warm start for HiGHS; this hands it over."""
-
-    def __init__(self, deadline: float, start: dict[str, float]) -> None:
-        super().__init__(msg=False, gapRel=RELATIVE_GAP / 10, gapAbs=1e-9)
-        self.deadline, self.start = deadline, start
-
-    def callSolver(self, lp: pulp.LpProblem) -> None:
-        if self.start:
-            solution = highspy.HighsSolution()
-            solution.col_value = [self.start[variable.name] for variable in lp.variables()]
-            lp.solverModel.setSolution(solution)
-        lp.solverModel.setOptionValue("time_limit", max(self.deadline - time.monotonic(), 0.0))
-        lp.solverModel.run()
+    if method in ("tight", "milp"):
+        check_size(model)

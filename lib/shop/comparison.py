@@ -6,29 +6,43 @@ from typing import Literal
 
 import pandas as pd
 
-from lib.imdp.solve import Solution, solve_lp, solve_milp
+from lib.imdp.randomized import solve_randomized, solve_relaxation
+from lib.imdp.solution import Solution
+from lib.imdp.solve import solve
 from lib.shop.customers import Customers
 from lib.shop.rules import iterated, no_recommendations, static
 
-Method = Literal["static", "iterated", "milp", "imdp"]
+Method = Literal["static", "iterated", "milp", "imdp", "tight", "local", "best", "relaxation", "randomized"]
 
 
-def score_method(customers: Customers, method: Method, time_limit: float | None) -> pd.DataFrame:
-    """One row. `milp` starts cold, as in the paper, and `imdp` starts from Static.
-
-    The score is (q - l) / (u - l), unclipped: q is the policy's conversion rate, l that with no
-    recommendations, and u the clairvoyant's. `bound` and `gap` are on the same scale.
-    """
+def run_method(customers: Customers, method: Method, time_limit: float) -> Solution:
+    """`imdp` is the paper's MILP started from Static. The others are named as in `lib.imdp`."""
     model = customers.model()
+    match method:
+        case "static" | "iterated":
+            policy = static(customers) if method == "static" else iterated(customers)
+            return Solution(policy, model.evaluate(policy), math.nan, "heuristic")
+        case "imdp":
+            return solve(model, time_limit, "milp", start=static(customers))
+        case "relaxation":
+            return solve_relaxation(model, time_limit)
+        case "randomized":
+            return solve_randomized(model, time_limit)
+    return solve(model, time_limit, method)
+
+
+def score_method(customers: Customers, method: Method, time_limit: float) -> pd.DataFrame:
+    """One row. The score is (q - l) / (u - l), unclipped.
+
+    q is the policy's conversion rate, l that with no recommendations, and u the clairvoyant's. `bound`, `gap`
+    and the `trace` of seconds, score and bound are on the same scale.
+    """
     began = time.perf_counter()
-    if method in ("static", "iterated"):
-        policy = static(customers) if method == "static" else iterated(customers)
-        solution = Solution(policy, model.evaluate(policy), math.nan, "heuristic")
-    else:
-        solution = solve_milp(model, time_limit or math.inf, static(customers) if method == "imdp" else None)
+    solution = run_method(customers, method, time_limit)
     seconds = time.perf_counter() - began
 
-    lower, upper = model.evaluate(no_recommendations(customers)), solve_lp(model).value
+    model, policy = customers.model(), solution.policy
+    lower, upper = model.evaluate(no_recommendations(customers)), float(model.p0 @ model.optimal_values())
     room = upper - lower or math.nan  # no score where even the clairvoyant gains nothing
     row = {
         "score": (solution.value - lower) / room,
@@ -36,9 +50,13 @@ def score_method(customers: Customers, method: Method, time_limit: float | None)
         "gap": solution.gap / room,
         "status": solution.status,
         "seconds": seconds,
+        "found_after": solution.reached(solution.value),
         "conversion": solution.value,
         "lower": lower,
         "upper": upper,
-        "policy": solution.policy,
+        "policy": policy if policy is not None and policy.ndim == 1 else None,
+        "trace": [
+            [at.seconds, (at.value - lower) / room, (at.bound - lower) / room] for at in solution.trace
+        ],
     }
     return pd.DataFrame([row])

@@ -9,47 +9,72 @@ they fix the origin of η. Each is a common part plus a segment's own, and the o
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+from scipy import sparse
+from scipy.optimize import brentq, minimize
 from scipy.special import log_softmax, logsumexp
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 
+from lib.errors import InputError
 from lib.progress import progress
 from lib.shop.customers import Customers
-from lib.shop.log import Visits
+from lib.shop.traffic import Traffic
+from lib.shop.visits import Visits
 
 # Standard deviations of Gaussian priors.
 COMMON_SD, TASTE_SD, LEAVE_SD, LEVEL_SD, SHARE_SD = 10.0, 1.5, 1.0, 2.0, 1.0
+SAMPLE = 40_000  # visitors on whom starts are compared; the winner is then refined on all
+ROUNDS, LAST_ROUNDS = 16, 1  # of 60 L-BFGS steps at most, in a start and in that refinement
+PURCHASE_RATE = 0.02  # assumed of a log without orders
 
 
-def fit_customers(visits: Visits, n_segments: int, kappa_n: float, n_starts: int, seed: int) -> pd.DataFrame:
+def fit_customers(
+    visits: Visits,
+    n_segments: int,
+    kappa_n: float,
+    n_starts: int,
+    seed: int,
+    purchase_rate: float = PURCHASE_RATE,
+) -> pd.DataFrame:
     """The best of several starts, as a row for each segment: `share`, `eta_n`, and η for each product."""
-    likelihood = Likelihood(visits, n_segments, kappa_n)
-    rng = np.random.default_rng(seed)
-    fits = [
-        minimize(
-            likelihood.loss, _from_low_rank(visits, n_segments, rng).ravel(), jac=True, method="L-BFGS-B"
+    if not visits.orders.nnz and kappa_n > 0.99:
+        raise InputError(
+            "this log has no orders, and no purchase rate can be assumed with kappa_n above 0.99"
         )
+    rng, whole = np.random.default_rng(seed), Likelihood(visits, n_segments, kappa_n)
+    share = SAMPLE / visits.visitors.sum()
+    sample = replace(whole, visits=visits.split(share, rng)[0]) if share < 1 else whole
+    fits = [
+        sample.maximise(_from_low_rank(sample.visits, n_segments, rng), ROUNDS)
         for _ in progress(range(n_starts), "customer model")
     ]
-    shares, taste, leave, level = likelihood.unpack(min(fits, key=lambda fit: fit.fun).x)
-    eta = (taste + level) / kappa_n
-    table = pd.DataFrame(np.hstack([np.exp(shares), leave + level, eta]))
-    return table.set_axis(["share", "eta_n", *(f"eta {product}" for product in visits.products)], axis=1)
+    x = min(fits, key=lambda x: sample.loss(x)[0])
+    shares, taste, leave, level = whole.unpack(x if sample is whole else whole.maximise(x, LAST_ROUNDS))
+    fitted = Customers(
+        np.exp(shares[:, 0]), (taste + level) / kappa_n, (leave + level)[:, 0], kappa_n, kappa_n
+    )
+    if not visits.orders.nnz:
+        fitted = _buying_at(purchase_rate, fitted)
+    columns = ["share", "eta_n", *(f"eta {product}" for product in visits.products)]
+    return pd.DataFrame(np.column_stack([fitted.shares, fitted.eta_n, fitted.eta]), columns=columns)
 
 
 def as_customers(fitted: pd.DataFrame, kappa_r: float, kappa_n: float) -> Customers:
-    return Customers(
-        fitted["share"].to_numpy(),
-        fitted.iloc[:, 2:].to_numpy(),
-        fitted["eta_n"].to_numpy(),
-        kappa_r,
-        kappa_n,
-    )
+    shares, eta_n, eta = fitted["share"].to_numpy(), fitted["eta_n"].to_numpy(), fitted.iloc[:, 2:].to_numpy()
+    return Customers(shares, eta, eta_n, kappa_r, kappa_n)
+
+
+def log_likelihood(customers: Customers, visits: Visits) -> np.ndarray:
+    """Of one visit of each kind."""
+    menu = customers.kappa_n * customers.eta
+    level = logsumexp(menu, axis=1)
+    own = np.column_stack([np.log(customers.shares), customers.eta_n - level, level, menu])
+    return Likelihood(visits, len(own), customers.kappa_n).each_visit(np.vstack([0 * own[0], own]))[0]
 
 
 @dataclass(frozen=True)
@@ -66,43 +91,92 @@ class Likelihood:
         shares, leave, level, taste = np.split(rows[0] + rows[1:], [1, 2, 3], axis=1)
         return log_softmax(shares, axis=0), log_softmax(taste, axis=1), leave, level
 
-    def each_visitor(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each visitor's log-likelihood, and the gradient of their sum."""
-        views, orders = self.visits.views, self.visits.orders
+    def each_visit(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The log-likelihood of each kind of visit, the gradient over all visitors, and its rough curvature."""
         shares, taste, leave, level = self.unpack(x)
         buy = (taste + level) / self.kappa - level
         alpha = np.logaddexp(buy, np.logaddexp(0, leave))  # log α / W on each page
-        left = (orders.sum(1) == 0)[:, None]  # a visitor with several orders made a visit for each
-        joint = shares.T + views @ (taste - alpha).T + orders @ buy.T + left * leave.T  # (visitors, segments)
-        total = logsumexp(joint, axis=1, keepdims=True)
+        joint = (
+            self._events @ np.hstack([shares, leave, taste - alpha, buy]).T
+        ).T.copy()  # (segments, visits)
+        peak = joint.max(0)
+        belongs = np.exp(joint - peak, out=joint)
+        total = belongs.sum(0)
+        belongs *= self.visits.visitors / total
 
-        belongs = np.exp(joint - total)
-        seen, bought = (views.T @ belongs).T, (orders.T @ belongs).T
+        members, left, seen, bought = np.split(belongs @ self._events, [1, 2, 2 + taste.shape[1]], axis=1)
         d_buy = bought - seen * np.exp(buy - alpha)
         d_taste = seen + d_buy / self.kappa
-        own = np.column_stack(
-            [
-                belongs.sum(0) - len(belongs) * np.exp(shares[:, 0]),
-                (belongs * left).sum(0) - (seen * np.exp(leave - alpha)).sum(1),
-                d_buy.sum(1) * (1 / self.kappa - 1),
-                d_taste - d_taste.sum(1, keepdims=True) * np.exp(taste),
-            ]
-        )
-        return total[:, 0], np.vstack([own.sum(0), own]).ravel()
+        gradient = [
+            members - members.sum() * np.exp(shares),
+            left - (seen * np.exp(leave - alpha)).sum(1, keepdims=True),
+            d_buy.sum(1, keepdims=True) * (1 / self.kappa - 1),
+            d_taste - d_taste.sum(1, keepdims=True) * np.exp(taste),
+        ]
+        curvature = [members, members / 2, bought.sum(1, keepdims=True) * (1 / self.kappa - 1) ** 2, seen]
+        return peak + np.log(total), _with_common(gradient), _with_common(curvature)
 
     def loss(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log-posterior and its gradient."""
+        each, gradient, _ = self.each_visit(x)
+        return self._precision @ x**2 / 2 - each @ self.visits.visitors, self._precision * x - gradient
+
+    def maximise(self, x: np.ndarray, rounds: int) -> np.ndarray:
+        """L-BFGS on rescaled parameters, as a popular product's is thousands of times stiffer than a rare one's."""
+
+        def rescaled(y: np.ndarray, scale: np.ndarray) -> tuple[float, np.ndarray]:
+            loss, gradient = self.loss(scale * y)
+            return loss, scale * gradient
+
+        for _ in range(rounds):
+            scale = (self._precision + self.each_visit(x)[2]) ** -0.5
+            fit = minimize(rescaled, x / scale, (scale,), "L-BFGS-B", jac=True, options={"maxiter": 60})
+            x = scale * fit.x
+            if fit.success:
+                break
+        return x
+
+    @cached_property
+    def _events(self) -> sparse.csr_array:
+        """What each visit counts of: itself, leaving, views, orders. Several orders are a visit each."""
+        views, orders = self.visits.views, self.visits.orders
+        ends = np.column_stack([np.ones(views.shape[0]), orders.sum(1) == 0])
+        return sparse.hstack([sparse.csr_array(ends), views, orders], format="csr")
+
+    @cached_property
+    def _precision(self) -> np.ndarray:
         own = np.array([SHARE_SD, LEAVE_SD, LEVEL_SD, *[TASTE_SD] * len(self.visits.products)])
-        precision = np.concatenate([np.full_like(own, COMMON_SD), np.tile(own, self.n_segments)]) ** -2
-        each, gradient = self.each_visitor(x)
-        return precision @ x**2 / 2 - each.sum(), precision * x - gradient
+        return np.concatenate([np.full_like(own, COMMON_SD), np.tile(own, self.n_segments)]) ** -2
+
+
+def _with_common(columns: list[np.ndarray]) -> np.ndarray:
+    own = np.hstack(columns)
+    return np.vstack([own.sum(0), own]).ravel()
 
 
 def _from_low_rank(visits: Visits, n_segments: int, rng: np.random.Generator) -> np.ndarray:
     """Tastes from a non-negative factorisation of the visitor-by-product matrix."""
+    views = sparse.diags_array(visits.visitors**0.5) @ visits.views  # the squared error of repeated rows
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # it is only a start
-        nmf = NMF(n_segments, init="random", random_state=int(rng.integers(2**31))).fit(visits.views)
+        nmf = NMF(n_segments, init="random", random_state=int(rng.integers(2**31))).fit(views)
     profiles = nmf.components_ / nmf.components_.sum(1, keepdims=True).clip(1e-12)
-    popularity = visits.views.sum(0) / visits.views.sum()
+    popularity = visits.visitors @ visits.views + 0.5  # a part of the visitors may have missed a product
+    popularity /= popularity.sum()
     tastes = np.log(np.vstack([popularity, (profiles / popularity + 1) / 2]))
-    return np.pad(tastes, ((0, 0), (3, 0)))
+    return np.pad(tastes, ((0, 0), (3, 0))).ravel()
+
+
+def _buying_at(rate: float, customers: Customers) -> Customers:
+    """Gives all segments the one level at which that share of visits ends in a purchase, and not by leaving."""
+    kappa, nothing = customers.kappa_n, np.arange(customers.n_products)
+    fitted = logsumexp(kappa * customers.eta, axis=1)
+
+    def at(level: float) -> Customers:
+        rise = level * kappa / (1 - kappa) - fitted  # so that buying's odds grow by exp(level)
+        return replace(
+            customers,
+            eta=customers.eta + rise[:, None] / kappa,
+            eta_n=customers.eta_n + rise + np.log1p(-rate),
+        )
+
+    return at(brentq(lambda level: Traffic(at(level), nothing).value - rate, -40, 40 / kappa))

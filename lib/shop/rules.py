@@ -1,42 +1,91 @@
-"""The paper's baselines, and a policy as a table of rules."""
+"""Tables of rules: the paper's baselines, and slates by the alternating search that it proposes."""
+
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
+from lib.imdp.search import local_search
 from lib.shop.customers import Customers
+from lib.shop.traffic import Traffic
 
 
 def no_recommendations(customers: Customers) -> np.ndarray:
     return np.arange(customers.n_products)
 
 
-def traffic(customers: Customers, policy: np.ndarray) -> np.ndarray:
-    """(segments, products): page views for each visit."""
-    return customers.model().occupancy(policy).sum(1).reshape(customers.eta.shape)
-
-
-def most_valued(customers: Customers, policy: np.ndarray) -> np.ndarray:
-    """On each page, the other product that the visitors found there under `policy` value most."""
-    value = traffic(customers, policy).T @ np.exp(customers.eta - customers.eta.max())  # (page, product)
+def most_valued(customers: Customers, policy: np.ndarray, size: int = 1) -> np.ndarray:
+    """(pages, size): the other products that the visitors found on each page under `policy` value most."""
+    value = Traffic(customers, policy).views.T @ np.exp(
+        customers.eta - customers.eta.max()
+    )  # (page, product)
     np.fill_diagonal(value, -1)
-    return value.argmax(1)
+    return np.argsort(-value, axis=1, kind="stable")[:, :size]
+
+
+def static_slates(customers: Customers, size: int) -> np.ndarray:
+    return most_valued(customers, no_recommendations(customers), size)
 
 
 def static(customers: Customers) -> np.ndarray:
-    return most_valued(customers, no_recommendations(customers))
+    return static_slates(customers, 1)[:, 0]
 
 
 def iterated(customers: Customers) -> np.ndarray:
     policy = static(customers)
     for _ in range(3):
-        policy = most_valued(customers, policy)
+        policy = most_valued(customers, policy)[:, 0]
     return policy
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One place in every page's slate, as a policy of its own while the others stay fixed."""
+
+    customers: Customers
+    others: np.ndarray  # (pages, slots - 1)
+
+    exact_gains: ClassVar[bool] = True
+
+    @property
+    def allowed(self) -> np.ndarray:
+        pages = no_recommendations(self.customers)
+        allowed = np.ones((len(pages), len(pages)), dtype=bool)
+        allowed[pages[:, None], self.others] = False
+        allowed[pages, pages] = True
+        return allowed
+
+    def slates(self, policy: np.ndarray) -> np.ndarray:
+        return np.column_stack([self.others, policy])
+
+    def evaluate(self, policy: np.ndarray) -> float:
+        return Traffic(self.customers, self.slates(policy)).value
+
+    def swap_gains(self, policy: np.ndarray) -> np.ndarray:
+        return Traffic(self.customers, self.slates(policy)).swap_gains(-1)
+
+
+def best_slates(customers: Customers, size: int) -> np.ndarray:
+    """(pages, size): from Static, improves one slot at a time until none can be. The most useful comes first."""
+    slates, settled = static_slates(customers, size), 0
+    while settled < size:
+        slot = Slot(customers, slates[:, 1:])
+        *earlier, (policy, _) = local_search(slot, slot.allowed, slates[:, 0])
+        slates, settled = slot.slates(policy), 1 if earlier else settled + 1
+    return np.take_along_axis(slates, np.argsort(-Traffic(customers, slates).worth(), kind="stable"), 1)
+
+
+def clairvoyant(customers: Customers, size: int = 1) -> float:
+    """Each segment gets slates of its own. With one segment nothing is hidden, and local search is exact."""
+    alone = map(customers.segment, range(len(customers.shares)))
+    return float(customers.shares @ [Traffic(one, best_slates(one, size)).value for one in alone])
 
 
 def rules_table(customers: Customers, products: np.ndarray, policies: dict[str, np.ndarray]) -> pd.DataFrame:
     """A row for each page, the busiest first, with what each policy recommends there."""
     nothing = no_recommendations(customers)
-    views = traffic(customers, nothing).sum(0)
+    views = Traffic(customers, nothing).views.sum(0)
     advice = {
         name: np.where(policy == nothing, "nothing", products[policy]) for name, policy in policies.items()
     }

@@ -7,7 +7,8 @@ from pydantic import Field
 from lib.imdp.examples import figure_1, figure_2, tiger, with_last_action
 from lib.imdp.pomdp import cross_product
 from lib.imdp.sat import encode, planted_formula
-from lib.imdp.solve import Solution, brute_force, solve_lp, solve_milp
+from lib.imdp.solution import Solution
+from lib.imdp.solve import brute_force, solve_lp, solve_milp
 from lib.runs.fingerprint import fingerprint
 from lib.studies.origin import Origin
 from lib.studies.settings import Common, by_profile

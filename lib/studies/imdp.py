@@ -14,9 +14,10 @@ from lib.runs.fingerprint import fingerprint
 from lib.shop.comparison import Method, score_method
 from lib.shop.customers import Customers
 from lib.shop.fit import as_customers, fit_customers
-from lib.shop.log import Visits, read_tours
+from lib.shop.public import read_tours
 from lib.shop.rules import rules_table
 from lib.shop.simulation import invent_customers, simulate
+from lib.shop.visits import Visits
 from lib.studies.origin import Origin
 from lib.studies.settings import Common, Several, by_profile
 
@@ -83,8 +84,7 @@ def compare(world: World, settings: Settings) -> pd.DataFrame:
     for (number, products), method in progress(
         list(product(enumerate(world.instances, 1), settings.methods)), "instances"
     ):
-        limit = settings.time_limit if method in ("milp", "imdp") else None
-        row = cached(score_method, world.customers.restricted(products), method, limit)
+        row = cached(score_method, world.customers.restricted(products), method, settings.time_limit)
         rows.append(
             pd.DataFrame({"log": [world.origin.name], "instance": number, "method": method}).join(row)
         )
@@ -92,7 +92,7 @@ def compare(world: World, settings: Settings) -> pd.DataFrame:
 
 
 def summarise(outcome: pd.DataFrame) -> pd.DataFrame:
-    return outcome.drop(columns="policy")
+    return outcome.drop(columns=["policy", "trace"])
 
 
 def rules(world: World, outcome: pd.DataFrame, instance: int) -> pd.DataFrame:

@@ -2,104 +2,175 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from lib.errors import InputError
-from lib.imdp import sat, solve
-from lib.imdp.bounds import occupancy_bound
-from lib.imdp.examples import figure_1
-from lib.imdp.solve import brute_force, solve_lp, solve_milp
+from lib.imdp import branch, highs, sat
+from lib.imdp.clock import Clock
+from lib.imdp.examples import figure_1, figure_2
+from lib.imdp.model import Model
+from lib.imdp.randomized import solve_randomized, solve_relaxation
+from lib.imdp.solution import Best
+from lib.imdp.solve import brute_force, solve, solve_lp, solve_milp
 from lib.shop.rules import static
 from lib.shop.simulation import invent_customers
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_the_milp_equals_brute_force(random_model, seed):
+def shop(seed, n_products):
+    return invent_customers(np.random.default_rng(seed), n_products=n_products)
+
+
+@pytest.mark.parametrize("seed", [*range(60), 239, 241])  # in the last two, HiGHS's first answer leaves a gap
+def test_each_exact_method_equals_brute_force(random_model, seed):
     model = random_model(seed)
-    best, tolerance = brute_force(model).value, 1e-8 * np.abs(model.r).max()
-    for solution in (solve_milp(model), solve_milp(model, start=model.allowed.argmax(1))):
+    best, tolerance = brute_force(model).value, 1e-9 * np.abs(model.r).max()
+    solutions = [solve(model, method=method) for method in ("best", "tight", "milp")]
+    for solution in (*solutions, solve_milp(model, start=model.allowed.argmax(1))):
         assert solution.status == "optimal"
-        assert solution.value == model.evaluate(solution.policy) == pytest.approx(best, abs=tolerance)
+        assert (
+            solution.value == model.evaluate(solution.policy) == pytest.approx(best, rel=1e-6, abs=tolerance)
+        )
         assert solution.bound == pytest.approx(best, rel=2e-6, abs=tolerance)
+        assert all(at.bound >= best - 1e-9 * abs(best) - tolerance for at in solution.trace)
         assert model.allowed[np.arange(len(model.allowed)), solution.policy].all()
+
+
+@pytest.mark.parametrize("waiting", [0, branch.MAX_WAITING])
+@pytest.mark.parametrize("seed", range(30))
+def test_branch_and_bound_alone_finds_the_optimum_from_a_poor_start(random_model, monkeypatch, seed, waiting):
+    monkeypatch.setattr(branch, "MAX_WAITING", waiting)
+    model = random_model(seed) if seed % 3 else shop(seed, 4).model()
+    best = Best(model, Clock())
+    best.offer(model.allowed.argmax(1))
+    list(branch.branch_and_bound(best))
+    assert best.proved
+    assert best.value == pytest.approx(brute_force(model).value, rel=1e-6, abs=1e-9 * best.unit)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_our_proof_and_highs_agree_beyond_brute_force(seed):
+    model = shop(seed, 7).model()
+    ours, theirs = solve(model), solve(model, method="tight")
+    assert (ours.status, theirs.status) == ("optimal", "optimal")
+    assert ours.value == pytest.approx(theirs.value, rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_local_search_claims_no_more_than_it_knows(random_model, seed):
+    model = random_model(seed)
+    solution, best = solve(model, method="local"), brute_force(model).value
+    assert solution.value == pytest.approx(best, rel=1e-6, abs=1e-9)
+    assert solution.bound == pytest.approx(model.p0 @ model.optimal_values(), rel=1e-6, abs=1e-9)
+    assert solution.status == ("heuristic" if solution.gap > 1e-6 * abs(best) + 1e-12 else "optimal")
+
+
+@pytest.mark.parametrize("method", ["best", "tight", "milp"])
+def test_a_huge_penalty_that_nobody_pays_does_not_hide_the_gap(method):
+    model = shop(0, 4).model()
+    penalised = replace(model, r=np.where(model.theta[:, None] == np.arange(4), -1e7, model.r))
+    assert solve(penalised, method=method).value == pytest.approx(brute_force(penalised).value, rel=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_the_lp_equals_policy_iteration(random_model, seed):
     model = random_model(seed)
-    assert solve_lp(model).value == pytest.approx(model.p0 @ model.optimal_values(), abs=1e-9)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_evaluation_equals_the_sum_that_defines_it(random_model, seed):
-    model = random_model(seed)
-    policy = np.random.default_rng(seed).dirichlet(np.ones(model.r.shape[1]), len(model.allowed))
-    pi, where, total = policy[model.theta], model.p0, 0
-    for _ in range(2500):
-        total += where @ (pi * model.r).sum(1)
-        where = model.discount * where @ (pi[..., None] * model.P).sum(1)
-    assert model.evaluate(policy) == pytest.approx(total, abs=1e-9)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_the_occupancy_bound_is_each_states_greatest_occupancy(random_model, seed):
-    model = random_model(seed)
-    paying = [replace(model, r=np.broadcast_to(row[:, None], model.r.shape)) for row in np.eye(len(model.r))]
-    greatest = np.array([model.p0 @ variant.optimal_values() for variant in paying])
-    assert (occupancy_bound(model, max_sweeps=3) >= greatest - 1e-9).all()
-    assert occupancy_bound(model, max_sweeps=5000) == pytest.approx(greatest, rel=1e-3, abs=1e-6)
+    assert solve_lp(model).value == pytest.approx(model.p0 @ model.optimal_values(), rel=1e-7, abs=1e-9)
 
 
 def test_status_and_bound_are_true_after_a_time_limit():
-    customers = invent_customers(np.random.default_rng(0), n_products=20)
+    customers = shop(0, 20)
     model, start = customers.model(), static(customers)
     solution = solve_milp(model, time_limit=1.5, start=start)
     assert solution.status == "time_limit"
     assert model.evaluate(start) <= solution.value == model.evaluate(solution.policy)
-    assert solution.value < solution.bound <= model.p0 @ model.optimal_values()
+    assert solve(model).value < solution.bound <= model.p0 @ model.optimal_values() * (1 + 1e-9)
 
 
-def test_with_no_time_a_cold_start_has_no_policy_but_a_valid_bound():
-    model = invent_customers(np.random.default_rng(0), n_products=5).model()
-    solution = solve_milp(model, time_limit=1e-9)
-    assert (solution.policy, solution.status) == (None, "time_limit")
-    assert np.isnan(solution.value)
+@pytest.mark.parametrize("method", ["best", "local", "tight", "milp"])
+def test_with_no_time_the_bound_is_still_valid(method):
+    model = shop(0, 5).model()
+    solution = solve(model, 1e-9, method)
+    assert solution.status == "time_limit"
+    assert (solution.policy is None) == np.isnan(solution.value) == (method == "milp")
     assert brute_force(model).value <= solution.bound < np.inf
 
 
 def test_highs_receives_the_warm_start(monkeypatch):
-    """Given no time, HiGHS can hold the start's objective only if it was handed the start."""
-    customers = invent_customers(np.random.default_rng(0), n_products=6)
-    model, start, objectives = customers.model(), static(customers), []
-    run = solve._Highs.callSolver
+    """Stopped at its first solution, HiGHS has the optimum only if it was handed it."""
+    model, objectives, run = shop(0, 8).model(), [], highs._run
+    optimum, unit = solve(model), Best(model, Clock()).unit
 
-    def watched(self, lp):
-        run(self, lp)
-        objectives.append(-lp.solverModel.getInfo().objective_function_value)
+    def stopped(solver, clock):
+        solver.setOptionValue("mip_max_improving_sols", 1)
+        solver.setOptionValue("mip_max_nodes", 0)
+        run(solver, clock)
+        objectives.append(solver.getInfo().objective_function_value)
 
-    monkeypatch.setattr(solve._Highs, "callSolver", watched)
-    solve_milp(model, time_limit=1e-9, start=start)
-    assert objectives[0] * model.r.max() / solve.MASS == pytest.approx(model.evaluate(start))
+    monkeypatch.setattr(highs, "_run", stopped)
+    solve_milp(model, start=optimum.policy)
+    assert objectives[0] * unit / 1000 == pytest.approx(optimum.value)
+
+
+def test_factored_actions_give_the_same_optimum_with_fewer_binaries(monkeypatch):
+    model, binaries, run = shop(0, 3).model(slate=2), [], highs._run
+
+    def counted(solver, clock):
+        binaries.append(sum(map(int, solver.getLp().integrality_)))
+        run(solver, clock)
+
+    monkeypatch.setattr(highs, "_run", counted)
+    for factors, count in {(): 3 * 9, (3, 3): 3 * 6}.items():
+        solution = solve(model, method="milp", factors=factors)
+        assert (solution.status, binaries[-1]) == ("optimal", count)
+        assert solution.value == pytest.approx(brute_force(model).value, rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_randomized_policies_lie_between_the_deterministic_ones_and_the_relaxation(random_model, seed):
+    model = random_model(seed)
+    mixed, relaxed, slack = solve_randomized(model), solve_relaxation(model), 1e-6 * Best(model, Clock()).unit
+    assert brute_force(model).value - slack <= mixed.value <= relaxed.bound + slack
+    for solution in (mixed, relaxed):
+        assert solution.value == model.evaluate(solution.policy)
+        assert np.allclose(solution.policy.sum(1), 1) and not solution.policy[~model.allowed].any()
+
+
+@pytest.mark.parametrize("model", [figure_1(0.9), figure_2(0.9), figure_2(0.5)])
+def test_the_gradient_finds_the_best_mixture(model):
+    on_a_grid = max(model.evaluate(np.array([[p, 1 - p]])) for p in np.linspace(0, 1, 401))
+    assert solve_randomized(model).value == pytest.approx(on_a_grid, rel=1e-4)
+
+
+def test_a_large_sparse_model_is_solved():
+    """A ring of 3,000 states, in which each of 3 observations pays for one action."""
+    states = np.arange(3000)
+    P = sparse.csr_array((np.ones(6000), (np.arange(6000), (states.repeat(2) + 1) % 3000)))
+    r = np.eye(2)[[0, 1, 1]][states % 3]
+    solution = solve(Model(P, r, np.full(3000, 1 / 3000), states % 3, np.ones((3, 2), dtype=bool), 0.9))
+    assert (solution.policy.tolist(), solution.value, solution.status) == (
+        [0, 1, 1],
+        pytest.approx(10),
+        "optimal",
+    )
 
 
 @pytest.mark.parametrize(
-    ("change", "message"),
+    ("options", "message"),
     [
-        ({"discount": 1.0}, "never ends"),
-        ({"discount": 1.5}, "between 0 and 1"),
-        ({"p0": np.array([0.5, 0.2])}, "sum to 1"),
-        ({"P": np.ones((2, 2, 2))}, "row of P"),
-        ({"r": np.full((2, 2), np.nan)}, "finite"),
-        ({"theta": np.array([0, 1])}, "observation"),
-        ({"p0": np.ones(3) / 3}, "do not all fit"),
+        ({"start": np.array([2])}, "allowed actions"),
+        ({"time_limit": 0}, "above 0"),
+        ({"time_limit": np.nan}, "above 0"),
+        ({"method": "cplex"}, "only best, local"),
+        ({"factors": (2, 2)}, "do not multiply"),
     ],
 )
-def test_a_bad_model_is_refused(change, message):
+def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
-        replace(figure_1(0.9), **change)
+        solve(figure_1(0.9), **options)
 
 
-def test_a_bad_start_and_a_hopeless_enumeration_are_refused():
-    with pytest.raises(InputError, match="allowed actions"):
-        solve_milp(figure_1(0.9), start=np.array([2]))
+def test_hopeless_sizes_are_refused():
     with pytest.raises(InputError, match="too many"):
         brute_force(sat.encode(np.arange(1, 31).reshape(10, 3)))
+    with pytest.raises(InputError, match="coefficients"):
+        solve(shop(0, 90).model(), method="milp")

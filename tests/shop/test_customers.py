@@ -12,8 +12,9 @@ from lib.shop import rules
 from lib.shop.comparison import score_method
 from lib.shop.customers import Customers
 from lib.shop.fit import Likelihood, as_customers, fit_customers
-from lib.shop.log import Visits
 from lib.shop.simulation import invent_customers, simulate
+from lib.shop.traffic import Traffic
+from lib.shop.visits import Visits
 
 
 def test_a_page_has_the_probabilities_of_section_6_1():
@@ -21,7 +22,7 @@ def test_a_page_has_the_probabilities_of_section_6_1():
     model = customers.model()
     alpha = 4 + 9 + (2 + 3) + 2  # buy, follow, menu, leave
     assert model.r[0].tolist() == pytest.approx([4 / (alpha - 9), 4 / alpha])
-    assert model.P[0, 1].tolist() == pytest.approx([2 / alpha, (3 + 9) / alpha])
+    assert model.later(np.eye(2))[0, 1].tolist() == pytest.approx([2 / alpha, (3 + 9) / alpha])
     assert model.p0.tolist() == pytest.approx([2 / 5, 3 / 5])
 
 
@@ -31,7 +32,7 @@ def test_simulated_visits_convert_at_the_exact_rate():
     for policy in (rules.no_recommendations(customers), rules.static(customers)):
         events = simulate(customers, 100_000, rng, policy)["event"].value_counts() / 100_000
         assert events["order"] == pytest.approx(customers.model().evaluate(policy), abs=0.006)
-        assert events["view"] == pytest.approx(rules.traffic(customers, policy).sum(), rel=0.02)
+        assert events["view"] == pytest.approx(Traffic(customers, policy).views.sum(), rel=0.02)
 
 
 def test_the_likelihood_is_the_chance_of_the_visit_in_the_mdp():
@@ -42,9 +43,11 @@ def test_the_likelihood_is_the_chance_of_the_visit_in_the_mdp():
     x = np.random.default_rng(0).normal(size=15)
     shares, taste, leave, level = likelihood.unpack(x)
     model = Customers(np.exp(shares[:, 0]), (taste + level) / 0.8, (leave + level)[:, 0], 0.8, 0.8).model()
-    bought = sum(model.p0[a] * model.P[a, 0, a + 1] * model.r[a + 1, 1] for a in (0, 2))
-    left = sum(model.p0[a] * (1 - model.P[a, 0].sum() - model.r[a, 0]) for a in (0, 2))
-    assert np.exp(likelihood.each_visitor(x)[0]).tolist() == pytest.approx([bought, left])
+    P = model.later(np.eye(4))
+    bought = sum(model.p0[a] * P[a, 0, a + 1] * model.r[a + 1, 1] for a in (0, 2))
+    left = sum(model.p0[a] * (1 - P[a, 0].sum() - model.r[a, 0]) for a in (0, 2))
+    order = likelihood.visits.orders.sum(1).argsort()
+    assert np.exp(likelihood.each_visit(x)[0])[order].tolist() == pytest.approx([left, bought])
 
 
 def test_the_gradient_equals_finite_differences():
@@ -105,7 +108,7 @@ def test_visits_keep_the_most_viewed_products_and_an_order_implies_a_view():
     ]
     log = pd.DataFrame(events, columns=["visitor", "product", "event"])
     visits = Visits.of(log, 2)
-    assert visits.views.toarray().tolist() == [[1, 0], [1, 1], [0, 1], [1, 0]]
-    assert visits.orders.toarray().tolist() == [[0, 0], [0, 0], [0, 0], [1, 0]]
+    rows = np.column_stack([visits.views.toarray(), visits.orders.toarray(), visits.visitors]).tolist()
+    assert sorted(rows) == [[0, 1, 0, 0, 1], [1, 0, 0, 0, 1], [1, 0, 1, 0, 1], [1, 1, 0, 0, 1]]
     with pytest.raises(InputError, match="only 3"):
         Visits.of(log, 4)

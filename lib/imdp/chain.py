@@ -1,0 +1,48 @@
+"""The Markov chain of one policy, and the two linear systems that it poses."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import bicgstab, splu
+
+ALWAYS_DENSE, ALWAYS_FACTORED = 150, 2000  # hubs
+
+
+class Chain:
+    """P_π = moves @ spread, discount included. Systems are solved over the hubs, which may be far fewer."""
+
+    def __init__(self, moves: sparse.csr_array, spread: sparse.csr_array) -> None:
+        self.moves, self.spread = moves, spread
+        self.loop = spread @ moves  # (hubs, hubs)
+
+    def values(self, reward: np.ndarray) -> np.ndarray:
+        """(I - P_π)⁻¹ reward, for a vector or for each column."""
+        return reward + self.moves @ self._solve(self.spread @ reward, False)
+
+    def occupancy(self, p0: np.ndarray) -> np.ndarray:
+        """p0 (I - P_π)⁻¹."""
+        return p0 + self._solve(p0 @ self.moves, True) @ self.spread
+
+    def _solve(self, side: np.ndarray, transposed: bool) -> np.ndarray:
+        if len(side) > ALWAYS_FACTORED and side.ndim == 1 and (size := np.abs(side).max()):
+            # The factors of a large chain fill in if it mixes fast, and just then iteration is quick.
+            system = self._system.T if transposed else self._system
+            x = size * bicgstab(system, side / size, rtol=1e-14, maxiter=200)[0]
+            if np.abs(system @ x - side).max() <= 1e-13 * np.abs(x).max():
+                return x
+        return self._factored(side, transposed)
+
+    @cached_property
+    def _system(self) -> sparse.csr_array:
+        return sparse.eye_array(self.loop.shape[0], format="csr") - self.loop
+
+    @cached_property
+    def _factored(self) -> Callable[[np.ndarray, bool], np.ndarray]:
+        n = self.loop.shape[0]
+        if n <= ALWAYS_DENSE or self.loop.nnz > n * n / 20:
+            factors = linalg.lu_factor(np.eye(n) - self.loop.toarray(), check_finite=False)
+            return lambda side, transposed: linalg.lu_solve(factors, side, transposed, check_finite=False)
+        lu = splu(self._system.T)  # a CSR matrix's transpose is in the CSC form that it wants
+        return lambda side, transposed: lu.solve(side, "N" if transposed else "T")

@@ -1,0 +1,65 @@
+"""Randomized interpretable policies: program 4.2 by its exact gradient, and the MILP's linear relaxation."""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy.optimize import OptimizeResult, minimize
+
+from lib.imdp.bounds import occupancy_range
+from lib.imdp.clock import Clock, OutOfTime
+from lib.imdp.highs import check_size, run_relaxation
+from lib.imdp.model import Model
+from lib.imdp.solution import Best, Solution
+from lib.imdp.solve import one_thread, solve
+
+
+@one_thread
+def solve_randomized(model: Model, time_limit: float = 60, n_starts: int = 8, seed: int = 0) -> Solution:
+    """The best of several local optima, which is never below the deterministic policy that it starts from.
+
+    The flow equations of 4.2 fix u once ψ is given, so only ψ is searched. The bound is the clairvoyant's.
+    """
+    clock, rng = Clock(time_limit), np.random.default_rng(seed)
+    deterministic = solve(model, time_limit / 3, "local", seed=seed)
+    best = Best(model, clock)
+    starts = [np.eye(model.r.shape[1])[deterministic.policy], 1.0 * model.allowed]
+    starts += [model.allowed * rng.exponential(size=model.allowed.shape) for _ in range(n_starts)]
+    best.offer(starts[0])
+    for weights in starts:
+        if not best.done:
+            best.offer(_climb(best, weights))
+    return best.solution()
+
+
+@one_thread
+def solve_relaxation(model: Model, time_limit: float = 60) -> Solution:
+    """MILP 4.4 with 0 ≤ ψ ≤ 1. Its optimum is a bound on randomized policies, but its ψ may earn far less."""
+    check_size(model)
+    best = Best(model, Clock(time_limit))
+    with suppress(OutOfTime):
+        run_relaxation(best, occupancy_range(model, best.clock.share(0.2))[1])
+    return best.solution()
+
+
+def _climb(best: Best, weights: np.ndarray) -> np.ndarray:
+    """ψ is weights over their sum, and the weights are kept from 0 to 1, so that it can reach a corner."""
+    model = best.model
+
+    def policy(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weights = x.reshape(model.allowed.shape) + 1e-12 * model.allowed
+        return weights / weights.sum(1, keepdims=True), weights.sum(1, keepdims=True)
+
+    def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
+        psi, total = policy(x)
+        return -model.evaluate(psi) / best.unit, -(model.swap_gains(psi) / total).ravel() / best.unit
+
+    def watch(intermediate_result: OptimizeResult) -> None:
+        if not best.clock.left:
+            raise StopIteration
+
+    x = (weights / weights.sum(1, keepdims=True)).ravel()
+    limits = [(0, float(allowed)) for allowed in model.allowed.flat]
+    options = {"ftol": 1e-12, "gtol": 1e-9, "maxiter": 500}
+    return policy(
+        minimize(loss, x, jac=True, method="L-BFGS-B", bounds=limits, callback=watch, options=options).x
+    )[0]
