@@ -1,5 +1,6 @@
 """The `recbook` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import json
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -29,6 +30,13 @@ class Topic(StrEnum):
     zappos = "zappos"
     yelp = "yelp"
     imdp = "imdp"
+
+
+class Method(StrEnum):
+    best = "best"
+    local = "local"
+    tight = "tight"
+    milp = "milp"
 
 
 class DataSet(StrEnum):
@@ -154,6 +162,26 @@ def fetch(
         if source.folder in names:
             print(fetch(source, folder, mirror), flush=True)
     print(f"To use the data, set RECBOOK_DATA to {folder.resolve()}")
+
+
+@app.command()
+def solve(
+    file: Annotated[Path, typer.Argument(metavar="FILE.pomdp", help="A POMDP in Cassandra's format.")],
+    time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds, reading included.")] = 60,
+    discount: Annotated[float | None, typer.Option(metavar="G", help="[default: the file's]")] = None,
+    method: Annotated[Method, typer.Option(help="milp is the paper's; tight adds to it.")] = Method.best,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Find the best memoryless policy of a POMDP, with a bound."""
+    from lib.imdp.clock import Clock
+
+    clock = Clock(time_limit)  # the imports count too
+    from lib.imdp.answer import in_words, solve_file
+
+    if not time_limit > 0:
+        raise InputError(f"--time-limit is {time_limit}, and must be above 0")
+    answer = solve_file(file, clock, discount, method.value)
+    print(json.dumps(answer) if as_json else in_words(answer))
 
 
 def _report(table: "pd.DataFrame", path: Path) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from lib.imdp.clock import FOREVER, Clock
@@ -21,8 +20,9 @@ class Columns:
 
     @classmethod
     def of(cls, model: Model) -> "Columns":
-        part = pd.factorize(connected_components(model.graph)[1][: len(model.r)])[0]
-        return cls(part, pd.Series(part).groupby(part).cumcount().to_numpy())
+        part = np.unique(connected_components(model.graph)[1][: len(model.r)], return_inverse=True)[1]
+        rank = part.argsort(kind="stable").argsort()
+        return cls(part, rank - np.searchsorted(np.sort(part), part))
 
     @property
     def shape(self) -> tuple[int, int]:
