@@ -1,5 +1,6 @@
 """The `recbook` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import io
 import json
 import sys
 from enum import StrEnum
@@ -24,6 +25,10 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
 ]
+Column = Annotated[str | None, typer.Option(metavar="NAME", help="[default: found by its name]")]
+Events = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Repeat for more. [default: usual names]")
+]
 
 
 class Topic(StrEnum):
@@ -47,6 +52,8 @@ class DataSet(StrEnum):
 
 def main() -> None:
     """Exit status: 1 if a run failed or a file could not be written, 2 for bad input, 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     try:
         app()
     except (InputError, OSError) as error:
@@ -121,7 +128,11 @@ def reproduce(
     if not recipes:
         raise InputError(f"{project.resolve()} has no {pattern}: run this in the checkout, or give --project")
     plans = [
-        plan(project / "notebooks" / recipe.notebook, recipe.grid, remote=bool(scheduler))
+        [
+            run
+            for grid in recipe.grids
+            for run in plan(project / "notebooks" / recipe.notebook, grid, bool(scheduler))
+        ]
         for recipe in recipes
     ]
     errors = []
@@ -182,6 +193,40 @@ def solve(
         raise InputError(f"--time-limit is {time_limit}, and must be above 0")
     answer = solve_file(file, clock, discount, method.value)
     print(json.dumps(answer) if as_json else in_words(answer))
+
+
+@app.command()
+def recommend(
+    log: Annotated[Path, typer.Argument(metavar="LOG.csv", help="A row for each view or purchase.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.csv")] = Path("rules.csv"),
+    slate: Annotated[int, typer.Option(metavar="K", help="Recommendations on a page, at most.")] = 1,
+    visitor_column: Column = None,
+    product_column: Column = None,
+    event_column: Column = None,
+    margin_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Maximise this, not conversion.")
+    ] = None,
+    view_event: Events = None,
+    order_event: Events = None,
+    segments: Annotated[int, typer.Option(metavar="N", help="Kinds of customer.")] = 10,
+    min_views: Annotated[int, typer.Option(metavar="N", help="Leave out products with fewer.")] = 10,
+    max_products: Annotated[int, typer.Option(metavar="N", help="Keep only the most viewed.")] = 1000,
+) -> None:
+    """Make product-to-product rules from your own click log."""
+    from lib.files import write_table
+    from lib.shop.columns import Layout
+    from lib.shop.recommend import recommend
+
+    if output.is_dir() or (output.exists() and log.exists() and output.samefile(log)):
+        raise InputError(
+            f"{output} is {'a folder' if output.is_dir() else 'the log itself'}; name another file with -o"
+        )
+    layout = Layout(
+        visitor_column, product_column, event_column, margin_column, view_event or (), order_event or ()
+    )
+    advice = recommend(log, slate, layout, segments, min_views, max_products)
+    write_table(advice.rules, output)
+    print(f"{advice.report}\nThe rules are in {output}")
 
 
 def _report(table: "pd.DataFrame", path: Path) -> None:

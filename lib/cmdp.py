@@ -81,17 +81,17 @@ def three_timescales(
     steps = []
     for _ in range(n_steps):
         policy = softmax(theta, axis=1)
-        occupancy = model.occupancy(policy)
+        # Dense algebra, as `Model`'s sparse kind would take most of the time at this size.
+        visits = np.linalg.inv(
+            np.eye(len(policy)) - model.discount * np.einsum("sa,sat->st", policy, model.P)
+        )
+        occupancy = (model.p0 @ visits)[:, None] * policy
         steps.append((*cmdp.returns(occupancy), multiplier.value))
 
-        advantage = _advantages(model, policy, multiplier.penalised(model.r, phi))
+        reward = multiplier.penalised(model.r, phi)
+        values = visits @ (policy * reward).sum(1)
+        advantage = reward + model.discount * model.P @ values - values[:, None]
         theta = (theta + policy_rate * advantage).clip(-5, 5)  # (8): a natural gradient, projected
         phi += cost_rate * (rng.binomial(1, cmdp.cost) - phi)  # (9): towards the complaints just seen
         multiplier = multiplier.updated((1 - model.discount) * (occupancy * phi).sum())  # (10)
     return pd.DataFrame(steps, columns=["reward", "cost", "lambda"]).rename_axis("step")
-
-
-def _advantages(model: Model, policy: np.ndarray, reward: np.ndarray) -> np.ndarray:
-    flow = np.eye(len(reward)) - model.discount * np.einsum("sa,sat->st", policy, model.P)
-    values = np.linalg.solve(flow, (policy * reward).sum(1))
-    return reward + model.discount * model.P @ values - values[:, None]

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from lib.dialog.catalogue import Attributes, Catalogue
 from lib.dialog.resnet import SIZE
 from lib.errors import InputError
-from lib.text import read_text
+from lib.text import find_header, read_text
 
 MAX_ITEMS, MAX_ATTRIBUTES, MAX_VALUES = 200_000, 12, 60
 IMAGE_COLUMNS = ("image", "filename", "file")
@@ -44,18 +44,11 @@ def _read_table(path: Path) -> pd.DataFrame:
     """Text cells, indexed by line. The header is the first line that names an image column."""
     if not path.is_file():
         raise InputError(f"{path} is a folder; items_csv must be a CSV file")
-    text = read_text(path)
-    headers = [
-        (number, separator)
-        for number, line in enumerate(text.splitlines()[:20])
-        for separator in ",;\t|"
-        if separator in line
-        and {cell.strip(' "').casefold() for cell in line.split(separator)} & {*IMAGE_COLUMNS}
-    ]
-    if not headers:
+    lines = read_text(path).splitlines(keepends=True)
+    first, separator, names = find_header(lines, lambda name: name.casefold() in IMAGE_COLUMNS)
+    if len(names) < 2 or not {name.casefold() for name in names} & {*IMAGE_COLUMNS}:
         raise InputError(f"{path} needs a header row with the column image, and a column for each attribute")
-    first, separator = headers[0]
-    reader = csv.reader(text.splitlines(keepends=True)[first:], delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
     rows = {}
     try:
         for row in reader:

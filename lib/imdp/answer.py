@@ -10,14 +10,21 @@ from lib.imdp.model import NeverEnds
 from lib.imdp.pomdp import cross_product
 from lib.imdp.solve import Method, solve
 
+STATUS = {"optimal": "proved optimal", "time_limit": "time ran out", "heuristic": "not proved"}
+BEATS = {"reward": "earns more", "cost": "costs less"}
 
-def solve_file(path: Path, clock: Clock, discount: float | None = None, method: Method = "best") -> dict[str, Any]:
+
+def solve_file(
+    path: Path, clock: Clock, discount: float | None = None, method: Method = "best"
+) -> dict[str, Any]:
     """For a file of costs, `value` is the least cost found and `bound` a lower bound."""
     pomdp = read_pomdp(path, discount)
     try:
         solution = solve(cross_product(pomdp), max(clock.left, 1e-9), method)
     except NeverEnds:
-        raise InputError(f"{path}: the discount is 1, but some policy never ends: give --discount below 1") from None
+        raise InputError(
+            f"{path}: the discount is 1, but some policy never ends: give --discount below 1"
+        ) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     sign, found = -1 if pomdp.costs else 1, solution.policy is not None
@@ -34,9 +41,9 @@ def solve_file(path: Path, clock: Clock, discount: float | None = None, method: 
 
 
 def in_words(answer: dict[str, Any]) -> str:
-    status = {"optimal": "proved optimal", "time_limit": "time ran out", "heuristic": "not proved"}[answer["status"]]
-    limit = f"no memoryless policy {'costs less' if answer['objective'] == 'cost' else 'earns more'} than {answer['bound']:.7g}"
+    status, objective = STATUS[answer["status"]], answer["objective"]
+    limit = f"no memoryless policy {BEATS[objective]} than {answer['bound']:.7g}"
     if answer["value"] is None:
         return f"no policy was found ({status}); {limit}"
-    rules = [f"after {seen}: {action}" for seen, action in answer["policy"].items()]
-    return "\n".join([f"{answer['objective']} {answer['value']:.7g} ({status}); {limit}", f"first: {answer['first_action']}", *rules])
+    head = [f"{objective} {answer['value']:.7g} ({status}); {limit}", f"first: {answer['first_action']}"]
+    return "\n".join(head + [f"after {seen}: {action}" for seen, action in answer["policy"].items()])

@@ -1,7 +1,7 @@
 """Branch and bound over the actions of observations, with either of two bounds.
 
-Where occupancies vary little among good policies, as in a shop, the Lagrangian bound often closes the gap with
-no branching at all. Where they vary a lot, as in a maze, it is no better than the clairvoyant's, which is
+Where occupancies vary little among good policies, as in a shop, the Lagrangian bound often closes the gap
+with no branching. Where they vary a lot, as in a maze, it is no better than the clairvoyant's, which is
 cheaper. The first node decides.
 """
 
@@ -31,7 +31,7 @@ class Node(NamedTuple):
 
 
 def branch_and_bound(best: Best) -> Iterator[None]:
-    """Improves `best`, and yields after each node. If it comes to an end, the best policy is proved optimal."""
+    """Improves `best`, and yields after each node. If it ends, the best policy is proved optimal."""
     model, order = best.model, itertools.count()
     assess, root = _root(best)
     room = MAX_WAITING // (3 * len(model.r) + model.allowed.size + 100)

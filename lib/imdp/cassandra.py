@@ -51,7 +51,9 @@ class _Reader:
             )
         self.discount, self.costs = self._discount() if discount is None else discount, self._costs()
         self.start = self._start()
-        self.tables = {key: Overrides(key, tuple(self.sizes[axis] for axis in axes)) for key, axes in AXES.items()}
+        self.tables = {
+            key: Overrides(key, tuple(self.sizes[axis] for axis in axes)) for key, axes in AXES.items()
+        }
         for entry in chain([statement], lines):
             if entry.keyword not in AXES:
                 raise entry.error(f"{entry.keyword}: must come before the first T:, O: or R:")
@@ -160,7 +162,11 @@ class _Reader:
             if words[first : first + 1] != [":"] or len(index) == len(table.shape):
                 break
             first += 1
-            if key == "O" and first < len(words) and (words[first:] == ["uniform"] or "." in words[first] not in self.numbers["observations"]):
+            if (
+                key == "O"
+                and first < len(words)
+                and (words[first:] == ["uniform"] or "." in words[first] not in self.numbers["observations"])
+            ):
                 break  # the grammar has a colon before a row of observations
         rest, place = table.shape[len(index) :], statement.place(first)
         if not rest:
@@ -176,7 +182,9 @@ class _Reader:
                 table.add([*index, *[ANY] * (len(rest) - 1), state], self.start[state], place)
         elif word != "uniform":
             values = np.reshape(statement.numbers(first, math.prod(rest), key != "R"), rest)
-            for point, offset in zip(np.argwhere(values).tolist(), np.flatnonzero(values).tolist(), strict=True):
+            for point, offset in zip(
+                np.argwhere(values).tolist(), np.flatnonzero(values).tolist(), strict=True
+            ):
                 table.add(index + point, values.flat[offset], place + offset)
 
     def _distributions(self, key: str) -> tuple[np.ndarray, np.ndarray]:
@@ -187,7 +195,9 @@ class _Reader:
         sums = np.bincount(row, values, math.prod(table.shape[:2]))
         for bad in np.flatnonzero(np.abs(sums - 1) > ROUNDING)[:1]:
             a, s = divmod(bad, table.shape[1])
-            place = table.places[table.rules_at(np.array([[a, s, last] for last in range(table.shape[2])]).T).max()]
+            place = table.places[
+                table.rules_at(np.array([[a, s, last] for last in range(table.shape[2])]).T).max()
+            ]
             what = f"the row {key}: {list(self.numbers['actions'])[a]} : {list(self.numbers['states'])[s]}"
             if place < 0:
                 raise InputError(f"no line gives {what}")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import bicgstab, splu
+from scipy.sparse.linalg import gmres, splu
 
 ALWAYS_DENSE, ALWAYS_FACTORED = 150, 2000  # hubs
 
@@ -26,12 +26,15 @@ class Chain:
         return p0 + self._solve(p0 @ self.moves, True) @ self.spread
 
     def _solve(self, side: np.ndarray, transposed: bool) -> np.ndarray:
-        if len(side) > ALWAYS_FACTORED and side.ndim == 1 and (size := np.abs(side).max()):
+        if len(side) > ALWAYS_FACTORED and side.ndim == 1:
             # The factors of a large chain fill in if it mixes fast, and just then iteration is quick.
-            system = self._system.T if transposed else self._system
-            x = size * bicgstab(system, side / size, rtol=1e-14, maxiter=200)[0]
-            if np.abs(system @ x - side).max() <= 1e-13 * np.abs(x).max():
-                return x
+            system, x = self._system.T if transposed else self._system, 0.0 * side
+            residual, before = side, np.inf
+            while (size := float(np.linalg.norm(residual))) < before / 2:
+                if size <= 1e-14 * np.linalg.norm(x):
+                    return x
+                x += gmres(system, residual, rtol=1e-8, restart=40, maxiter=1)[0]
+                residual, before = side - system @ x, size
         return self._factored(side, transposed)
 
     @cached_property

@@ -38,6 +38,46 @@ def tiger() -> Pomdp:
     )
 
 
+def classics() -> dict[str, Pomdp]:
+    """The tiger, and three mazes after those of pomdp.org's collection."""
+    return {
+        "tiger": tiger(),
+        "corridor": maze(["..G."], "WE", 0.75, sees_walls=False),
+        "4×4 grid": maze(["....", "....", "....", "...G"], "NSEW", 0.95, sees_walls=False),
+        "cheese maze": maze([".....", ".#.#.", ".#G#."], "NSEW", 0.95, sees_walls=True),
+    }
+
+
+def maze(rows: list[str], moves: str, discount: float, sees_walls: bool) -> Pomdp:
+    """Entering the goal G pays 1, and the next step leads to a random other cell. `#` is a wall."""
+    cells = [(y, x) for y, row in enumerate(rows) for x, cell in enumerate(row) if cell != "#"]
+    goal, same = np.array([rows[y][x] == "G" for y, x in cells]), np.eye(len(cells))
+    steps = [{"N": (-1, 0), "S": (1, 0), "E": (0, 1), "W": (0, -1)}[move] for move in moves]
+    onto = [[(y + dy, x + dx) for dy, dx in steps] for y, x in cells]
+    T = np.array(
+        [[same[cells.index(to) if to in cells else at] for to in row] for at, row in enumerate(onto)]
+    )
+    T[goal] = start = ~goal / (~goal).sum()
+    ways = ["".join(move for move, to in zip(moves, row, strict=True) if to in cells) for row in onto]
+    names, seen = np.unique(np.where(goal, "goal", ways if sees_walls else "nothing"), return_inverse=True)
+    Z = np.tile(np.eye(len(names))[seen], (len(moves), 1, 1))
+    return Pomdp(T, Z, T @ goal, start, discount, tuple(moves), tuple(names.tolist()))
+
+
+def lock(code: np.ndarray) -> Model:
+    """Pays 1 for the whole `code` of digits 0 to 2. A wrong one ends it, so nearly right earns nothing."""
+    right, places = code[:, None] == np.arange(3), np.arange(len(code))
+    P = right[:, :, None] * np.eye(len(code), k=1)[:, None, :]
+    return Model(
+        P,
+        1.0 * right * (places == places[-1])[:, None],
+        1.0 * (places == 0),
+        places,
+        np.ones_like(right),
+        1.0,
+    )
+
+
 def _two_states(P: list, r: list, discount: float) -> Model:
     """Both states look alike, and the process starts in the first."""
     one_observation = np.zeros(2, dtype=int), np.ones((1, 2), dtype=bool)

@@ -31,10 +31,13 @@ def lp_4_1(model: Model, mass: float = 1.0, clock: Clock = FOREVER) -> Program:
 
     problem += LpAffineExpression((u[s, a], float(model.r[s, a])) for s, a in u)
     # Flow into s comes by γP(s', a, s); equation 4.1 as printed has the two states swapped.
-    arriving = (model.moves[[s * n_actions + a for s, a in u]] @ model.hubs).T.tolil()
-    flows = list(u.values())
+    arriving = (model.moves[[s * n_actions + a for s, a in u]] @ model.hubs).tocsc()
+    flows = np.fromiter(u.values(), object)
     for s in clock.within(S):
-        inflow = LpAffineExpression(zip([flows[i] for i in arriving.rows[s]], arriving.data[s], strict=True))
+        into = slice(*arriving.indptr[s : s + 2])
+        inflow = LpAffineExpression(
+            zip(flows[arriving.indices[into]], arriving.data[into].tolist(), strict=True)
+        )
         problem += d[s] == mass * model.p0[s] + inflow
         problem += d[s] == lpSum(u[s, a] for a in A[s])
     return Program(problem, u, d, psi={})

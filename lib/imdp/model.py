@@ -4,8 +4,8 @@ An *interpretable* policy gives each observation an action, as an array (observa
 over actions, as an array (observations, actions). Its return is ρ(π) = Σ_t γ^t p0ᵀ P_π^t r_π.
 
 Transitions may come in two steps: P leads to a *hub*, and `spread` from there to a state, whatever came
-before. A shop's menu is a hub, and so is a POMDP's state before it is observed. Without `spread`, the hubs are
-the states.
+before. A shop's menu is a hub, and so is a POMDP's state before it is observed. Without `spread`, the hubs
+are the states.
 """
 
 from dataclasses import dataclass, replace
@@ -39,7 +39,7 @@ class Clairvoyant(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    # (states, actions, hubs), or sparse (states * actions, hubs). What a row lacks of 1 is the chance of ending.
+    # (states, actions, hubs), or sparse (states * actions, hubs). What a row lacks of 1 ends the process.
     P: np.ndarray | sparse.sparray
     r: np.ndarray  # (states, actions)
     p0: np.ndarray  # (states,)
@@ -165,14 +165,17 @@ class Model:
         mask = (self.allowed if allowed is None else allowed)[self.theta]
         r = np.where(mask, self.r if reward is None else reward, -np.inf)
         actions = (r if guess is None else r + self.later(guess)).argmax(1)
+        tried = set()  # with a discount near 1, rounding could lead in a circle
         while True:
+            tried.add(hash(actions.tobytes()))
             chain = self.chain(actions)
             values = chain.values(r[states, actions])
             q = r + self.later(values)
-            better = q.max(1) > q[states, actions] + 1e-13 * np.abs(values).max()  # rounding must not cycle
-            if not (better.any() and clock.left):
+            better = q.max(1) > q[states, actions] + 1e-13 * np.abs(values).max()
+            improved = np.where(better, q.argmax(1), actions)
+            if hash(improved.tobytes()) in tried or not clock.left:
                 return Clairvoyant(actions, chain, values, q - q[states, actions, None])
-            actions = np.where(better, q.argmax(1), actions)
+            actions = improved
 
     def optimal_values(self) -> np.ndarray:
         """(states,): the most that a policy which sees the state can earn."""

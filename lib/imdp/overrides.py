@@ -13,7 +13,11 @@ class Overrides:
     def __init__(self, name: str, shape: tuple[int, ...]) -> None:
         self.name, self.shape = name, shape
         # Rule 0 makes everything 0. A rule's `place` is whatever its writer needs to find it again.
-        self.indices, self.values, self.places = array("q", [ANY] * len(shape)), array("d", [0]), array("q", [-1])
+        self.indices, self.values, self.places = (
+            array("q", [ANY] * len(shape)),
+            array("d", [0]),
+            array("q", [-1]),
+        )
 
     def add(self, index: list[int], value: float, place: int) -> None:
         self.indices.extend(index)
@@ -43,13 +47,17 @@ class Overrides:
                 box = np.where(wild, self.shape, 1)
                 total += len(corners) * box.prod()
                 check_entries(self.name, total)
-                keys.append(np.add.outer(corners, np.ravel_multi_index(np.indices(box), self.shape)).ravel())
+                keys.append(
+                    np.add.outer(
+                        corners, np.ravel_multi_index(tuple(np.indices(box.tolist())), self.shape)
+                    ).ravel()
+                )
         points = np.array(np.unravel_index(np.unique(np.concatenate([[0], *keys])), self.shape))
         values = self.at(points)
         return points[:, values != 0], values[values != 0]
 
     def _by_pattern(self) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """For each choice of wild axes that occurs: those axes, its rules, and their indices (axes, rules)."""
+        """For each pattern of wildcards: the wild axes, its rules, and their indices (axes, rules)."""
         indices = np.array(self.indices).reshape(-1, len(self.shape))
         pattern = (indices == ANY) @ 2 ** np.arange(len(self.shape))
         groups = [np.flatnonzero(pattern == kind) for kind in np.unique(pattern)]

@@ -13,7 +13,9 @@ MAX_ENTRIES = 30_000_000  # in any one table
 
 @dataclass(frozen=True)
 class Pomdp:
-    T: np.ndarray | sparse.sparray  # (states, actions, next states), or sparse (states * actions, next states)
+    T: (
+        np.ndarray | sparse.sparray
+    )  # (states, actions, next states), or sparse (states * actions, next states)
     Z: np.ndarray  # (actions, next states, observations)
     R: np.ndarray  # (states, actions)
     start: np.ndarray  # (states,)

@@ -5,9 +5,8 @@ from contextlib import suppress
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from lib.imdp.bounds import occupancy_range
 from lib.imdp.clock import Clock, OutOfTime
-from lib.imdp.highs import check_size, run_relaxation
+from lib.imdp.milp import check_size, run_relaxation
 from lib.imdp.model import Model
 from lib.imdp.solution import Best, Solution
 from lib.imdp.solve import one_thread, solve
@@ -37,7 +36,7 @@ def solve_relaxation(model: Model, time_limit: float = 60) -> Solution:
     check_size(model)
     best = Best(model, Clock(time_limit))
     with suppress(OutOfTime):
-        run_relaxation(best, occupancy_range(model, best.clock.share(0.2))[1])
+        run_relaxation(best)
     return best.solution()
 
 

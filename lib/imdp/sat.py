@@ -1,5 +1,7 @@
 """3-SAT as an interpretable MDP. A formula is (clauses, 3) of literals: 2 is x2, and -2 is "not x2"."""
 
+from itertools import count, islice
+
 import numpy as np
 
 from lib.imdp.model import Model
@@ -30,12 +32,16 @@ def satisfied_share(formula: np.ndarray, assignment: np.ndarray) -> float:
     return float((assignment.astype(bool)[np.abs(formula) - 1] == (formula > 0)).any(1).mean())
 
 
+def random_formula(n_variables: int, n_clauses: int, rng: np.random.Generator) -> np.ndarray:
+    return np.array(
+        [(rng.choice(n_variables, 3, replace=False) + 1) * rng.choice([-1, 1], 3) for _ in range(n_clauses)]
+    )
+
+
 def planted_formula(n_variables: int, n_clauses: int, rng: np.random.Generator) -> np.ndarray:
     """Random clauses, kept if a hidden assignment satisfies them, so that the formula is satisfiable."""
     hidden = rng.integers(2, size=n_variables)
-    clauses: list[np.ndarray] = []
-    while len(clauses) < n_clauses:
-        clause = (rng.choice(n_variables, 3, replace=False) + 1) * rng.choice([-1, 1], 3)
-        if satisfied_share(clause[None], hidden):
-            clauses.append(clause)
-    return np.array(clauses)
+    clauses = (random_formula(n_variables, 1, rng) for _ in count())
+    return np.vstack(
+        list(islice((clause for clause in clauses if satisfied_share(clause, hidden)), n_clauses))
+    )

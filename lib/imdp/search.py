@@ -68,8 +68,12 @@ def swapped(policy: np.ndarray, observations: np.ndarray, actions: np.ndarray) -
     return changed
 
 
+def any_policy(model: Model, rng: np.random.Generator) -> np.ndarray:
+    return (model.allowed * (1 + rng.random(model.allowed.shape))).argmax(1)
+
+
 def vote(model: Model, seeing: Clairvoyant, allowed: np.ndarray) -> np.ndarray:
-    """(observations, actions): what the clairvoyant would lose, at first, by acting alike in all their states."""
+    """(observations, actions): what the clairvoyant first loses by acting alike in all their states."""
     d = seeing.chain.occupancy(model.p0)
     advantages = np.where(allowed[model.theta], seeing.advantages, 0)
     votes = model.by_observation((d + 1e-9 * d.max())[:, None] * advantages)  # unvisited states break ties
@@ -91,7 +95,7 @@ def restarts(best: Best, rng: np.random.Generator) -> Iterator[int]:
         failures = 0 if value > height + NOISE * abs(value) else failures + 1
         stale = 0 if best.value > before + NOISE * abs(best.value) else stale + 1
         yield stale
-        anything = (model.allowed * (1 + rng.random(model.allowed.shape))).argmax(1)
+        anything = any_policy(model, rng)
         if value >= height:
             current, height = found, value
         if failures > PATIENCE * len(policy):

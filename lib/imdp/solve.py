@@ -12,11 +12,10 @@ import pulp
 from threadpoolctl import ThreadpoolController
 
 from lib.errors import InputError
-from lib.imdp.bounds import occupancy_range
 from lib.imdp.branch import branch_and_bound
 from lib.imdp.clock import Clock, OutOfTime
 from lib.imdp.formulations import lp_4_1
-from lib.imdp.highs import check_size, run_milp
+from lib.imdp.milp import check_size, run_milp
 from lib.imdp.model import Model
 from lib.imdp.search import restarts
 from lib.imdp.solution import Best, Solution
@@ -66,9 +65,8 @@ def solve(
         warming = clock.share(1 if method == "local" else 0.1)
         next(stale for stale in descents if stale >= FRUITLESS[method] or best.done or not warming.left)
     if method != "local" and not best.done:
-        d_lo, d_hi = occupancy_range(model, clock.share(0.2))
         with suppress(OutOfTime):
-            run_milp(best, d_lo * (method == "tight"), d_hi, factors)
+            run_milp(best, method == "tight", factors)
     return best.solution()
 
 

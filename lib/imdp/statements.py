@@ -2,8 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 
 from lib.errors import InputError
@@ -32,7 +32,11 @@ class Statement:
 
     def error(self, cause: str, word: int | None = None) -> LineError:
         """At that word, or else at the keyword."""
-        line = self.text.count("\n", 0, self.offset) + 1 if word is None else line_of(self.text, self.place(word))
+        line = (
+            self.text.count("\n", 0, self.offset) + 1
+            if word is None
+            else line_of(self.text, self.place(word))
+        )
         return LineError(f"line {line}: {cause}")
 
     def number(self, word: int, probability: bool = False) -> float:
@@ -47,7 +51,9 @@ class Statement:
         """All the words from `first` on."""
         values = [self.number(word, probability) for word in range(first, len(self.words))]
         if len(values) != count:
-            raise self.error(f"this {self.keyword} needs {count:,} number{'s' * (count > 1)}, and has {len(values):,}")
+            raise self.error(
+                f"this {self.keyword} needs {count:,} number{'s' * (count > 1)}, and has {len(values):,}"
+            )
         return values
 
 

@@ -54,8 +54,47 @@ IMDP = {
     "score": ("score", ".1%"),
     "bound": ("bound", ".1%"),
     "status": ("status", ""),
-    "seconds": ("seconds", ".1f"),
+    "seconds": ("seconds", ".2f"),
     "lower": ("l", ".3%"),
     "conversion": ("q", ".3%"),
     "upper": ("u", ".3%"),
+}
+
+COUNTS = {
+    "log": ("log", ""),
+    **{name: (name, ",.0f") for name in ("visitors", "views", "visitors with several views", "orders")},
+    "nats": ("segments' lead in nats", ".2f"),
+}
+
+RECOVERY = {
+    "visitors": ("visitors", ",.0f"),
+    "shares": ("error in shares", ".1%"),
+    "tastes": ("error in tastes", ".1%"),
+    "conversion": ("relative error in conversion", "+.1%"),
+    "gain_kept": ("gain kept", ".1%"),
+}
+
+MONTE_CARLO = {"method": ("rules", ""), "exact": ("exact", ".3%"), "simulated": ("simulated", ".3%")}
+
+SLATES = {
+    "static": ("Static's score", ".1%"),
+    "best": ("best's score", ".1%"),
+    "lower": ("l", ".3%"),
+    "static_conversion": ("Static's q", ".3%"),
+    "conversion": ("best's q", ".3%"),
+    "upper": ("u", ".3%"),
+}
+
+MARGINS = {
+    "method": ("rules", ""),
+    "margins": ("margins are", ""),
+    "conversion": ("gain in conversion", "+.1%"),
+    "margin": ("gain in margin", "+.1%"),
+}
+
+UNCERTAINTY = {
+    "scored_on": ("scored on", ""),
+    "static": ("Static", ".1%"),
+    "best": ("best", ".1%"),
+    "lead": ("lead", ".1%"),
 }

@@ -1,5 +1,6 @@
-"""What a notebook shows besides plots: source code, tables, and values for its prose."""
+"""What a notebook shows besides plots: source code, tables, downloads, and values for its prose."""
 
+import base64
 import inspect
 import textwrap
 from collections.abc import Mapping
@@ -9,6 +10,9 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML, Markdown
 from myst_nb import glue
+
+Columns = Mapping[str, tuple[str, str]]  # a name's heading and format
+TEX = {"\u00a0±\u00a0": r" $\pm$ ", "↑": r"$\uparrow$", "↓": r"$\downarrow$", "–": "--"}
 
 
 def source(*objects: Any) -> Markdown:
@@ -22,17 +26,38 @@ def glue_values(**values: Any) -> None:
         glue(name, value.item() if isinstance(value, np.generic) else value, display=False)
 
 
-def show(frame: pd.DataFrame, columns: Mapping[str, tuple[str, str]] | None = None) -> HTML:
-    """A table. `columns` maps a name to a heading and a format; a `<name>_ci` column joins it as "± ..."."""
+def show(frame: pd.DataFrame, columns: Columns | None = None, missing: str = "–") -> HTML:
+    """A table. A `<name>_ci` column joins its column as "± ..."."""
+    table = _formatted(frame, columns, missing).to_html(index=False, border=0, escape=True)
+    return HTML(
+        f'<div class="recbook-table mathjax_ignore tex2jax_ignore" style="overflow-x: auto">{table}</div>'
+    )
+
+
+def downloads(name: str, frame: pd.DataFrame, columns: Columns, missing: str = "–") -> HTML:
+    """Links to the table that `show` gives: unrounded as CSV, and as LaTeX for the package booktabs."""
+    tex = _formatted(frame, columns, missing).to_latex(index=False, escape=True)
+    for sign, command in TEX.items():
+        tex = tex.replace(sign, command)
+    numbers = frame.filter([f"{column}{suffix}" for column in columns for suffix in ("", "_ci")])
+    links = (
+        f'<a download="{name}.{kind}" href="{data_url(text.encode(), "text/plain")}">{name}.{kind}</a>'
+        for kind, text in {"csv": numbers.to_csv(index=False), "tex": tex}.items()
+    )
+    return HTML(f"<p>Download {' or '.join(links)}.</p>")
+
+
+def data_url(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def _formatted(frame: pd.DataFrame, columns: Columns | None, missing: str) -> pd.DataFrame:
+    def cell(row: dict[str, Any], name: str, spec: str) -> str:
+        parts = [row[name], row.get(f"{name}_ci")]
+        return "\u00a0±\u00a0".join(format(part, spec) for part in parts if pd.notna(part)) or missing
+
     columns = columns or {name: (name, ".3f" if frame[name].dtype.kind == "f" else "") for name in frame}
-    cells = {
-        heading: [_cell(row, name, spec) for row in frame.to_dict("records")]
-        for name, (heading, spec) in columns.items()
-    }
-    table = pd.DataFrame(cells).to_html(index=False, border=0, escape=True)
-    return HTML(f'<div class="mathjax_ignore tex2jax_ignore" style="overflow-x: auto">{table}</div>')
-
-
-def _cell(row: dict[str, Any], name: str, spec: str) -> str:
-    parts = [row[name], row.get(f"{name}_ci")]
-    return "\u00a0±\u00a0".join(format(part, spec) for part in parts if pd.notna(part)) or "–"
+    rows = frame.to_dict("records")
+    return pd.DataFrame(
+        {heading: [cell(row, name, spec) for row in rows] for name, (heading, spec) in columns.items()}
+    )

@@ -13,13 +13,15 @@ from sklearn.metrics import roc_curve
 
 from lib.report.intervals import half_width
 
-BLUE, ORANGE, GREEN, RED, PURPLE, *_ = sns.color_palette("colorblind")
+BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, *_ = sns.color_palette("colorblind")
 COLOURS = {  # a method keeps its colour through the book
-    **dict.fromkeys(("rl", "static", "assumption1"), BLUE),
+    **dict.fromkeys(("rl", "static", "assumption1", "tight"), BLUE),
     **dict.fromkeys(("rcr", "imdp", "attributes"), ORANGE),
-    **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored", "finetune"), GREEN),
-    **dict.fromkeys(("milp", "rcr_unanchored", "rcr_penalty", "best"), PURPLE),
-    **dict.fromkeys(("rcr_rejection", "reject"), RED),
+    **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored", "finetune", "local"), GREEN),
+    **dict.fromkeys(("rcr_unanchored", "rcr_penalty", "best"), PURPLE),
+    **dict.fromkeys(("rcr_rejection", "reject", "milp"), RED),
+    "relaxation": BROWN,
+    "randomized": PINK,
 }
 
 
@@ -29,8 +31,8 @@ def use_style() -> None:
     )
 
 
-def panels(n: int) -> list[Axes]:
-    return list(plt.subplots(1, n, figsize=(min(9.5, 3 + 2.8 * n), 3.2), squeeze=False)[1][0])
+def panels(n: int, sharey: bool = False) -> list[Axes]:
+    return list(plt.subplots(1, n, figsize=(min(9.5, 3 + 2.8 * n), 3.2), squeeze=False, sharey=sharey)[1][0])
 
 
 def curves(
@@ -57,7 +59,7 @@ def curves(
                 y=y,
                 hue=hue,
                 palette=COLOURS if hue == "method" else "viridis",
-                errorbar=_student,
+                errorbar=student,
                 legend=ax is axes[0],
                 ax=ax,
             )
@@ -116,19 +118,8 @@ def gallery(pictures: pd.DataFrame) -> None:
         axes[0].set_ylabel(str(label), fontsize=9, parse_math=False)
 
 
-def _student(values: pd.Series) -> tuple[float, float]:
+def student(values: pd.Series) -> tuple[float, float]:
     return values.mean() - half_width(values), values.mean() + half_width(values)
-
-
-def scores_by_method(table: pd.DataFrame) -> None:
-    """Each instance as a dot, and the mean with its 95% interval."""
-    (ax,) = panels(1)
-    percent = table.assign(score=100 * table["score"])
-    sns.barplot(
-        percent, x="method", y="score", hue="method", palette=COLOURS, alpha=0.6, errorbar=_student, ax=ax
-    )
-    sns.stripplot(percent, x="method", y="score", color="black", jitter=False, size=4, ax=ax)
-    ax.set(ylabel="% of the clairvoyant's gain")
 
 
 def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
@@ -149,3 +140,16 @@ def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
             ax.errorbar(row["vr"], row[y], row[f"{y}_ci"], marker=marker, linestyle="", **style)
         ax.set(xlabel="violation rate", ylabel=label)
     first.figure.legend(loc="outside upper center", ncols=7, frameon=False)
+
+
+def headline(bars: pd.DataFrame) -> None:
+    """A panel for each `measure`, and for each `method` the `paper`'s value beside `ours` and `ours_ci`."""
+    for ax, (measure, rows) in zip(panels(3), bars.groupby("measure", sort=False), strict=True):
+        places = pd.RangeIndex(len(rows))
+        theirs = ax.bar(places - 0.2, rows["paper"], 0.4, color=GREY, hatch="//", label="the paper's")
+        ours = ax.bar(places + 0.2, rows["ours"], 0.4, yerr=rows["ours_ci"], color=BLUE, label="our record")
+        ax.set_xticks(places, rows["method"])
+        ax.set_title(measure)
+        ax.grid(axis="x", visible=False)
+    plt.gcf().set_figheight(2.6)
+    ax.figure.legend(handles=[theirs, ours], loc="outside lower center", ncols=2, frameon=False)

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from lib.errors import InputError
-from lib.files import write_text
+from lib.files import write_table, write_text
 from lib.runs.grid import Grid, as_grid, read_yaml
 from lib.runs.pools import Pool, Run
 from lib.runs.record import Record
-from lib.runs.results import write_table
 from lib.runs.sweep import alone_in
 
 
@@ -24,15 +23,19 @@ class Recipe:
     notebook: str
     grid: Grid
     labels: dict[str, str]  # the table's names for some methods
+    also: Grid = field(default_factory=dict)  # changes to `grid` that make a second one
+
+    @property
+    def grids(self) -> list[Grid]:
+        return [self.grid, self.grid | self.also] if self.also else [self.grid]
 
     @classmethod
     def read(cls, path: Path) -> "Recipe":
         content = read_yaml(path)
-        if not {"notebook", "grid"} <= content.keys() <= {"notebook", "grid", "labels"}:
-            raise InputError(f"{path} must have the keys notebook and grid, and may have labels")
-        return cls(
-            path.stem, content["notebook"], as_grid(content["grid"], str(path)), content.get("labels", {})
-        )
+        if not {"notebook", "grid"} <= content.keys() <= {"notebook", "grid", "also", "labels"}:
+            raise InputError(f"{path} must have the keys notebook and grid, and may have also and labels")
+        grid, also = (as_grid(content.get(key, {}), str(path)) for key in ("grid", "also"))
+        return cls(path.stem, content["notebook"], grid, content.get("labels", {}), also)
 
 
 @dataclass(frozen=True)
@@ -77,7 +80,7 @@ def records_table(recipe: Recipe, records: Sequence[Record]) -> pd.DataFrame:
         "seed",
         *(
             name
-            for name, values in recipe.grid.items()
+            for name, values in recipe.grids[-1].items()
             if len(values) > 1 and name not in ("seed", "methods")
         ),
     ]
@@ -102,7 +105,7 @@ def read_records(folder: Path) -> list[Record]:
 
 def _answers(record: Record, run: Run, recipe: Recipe) -> bool:
     """By the grid's own parameters and not by code, so that a refactoring reruns nothing."""
-    names = {*recipe.grid, "profile", "seed"}
+    names = {*recipe.grid, "profile", "seed", *(recipe.also.keys() & record.parameters.keys())}
     return record.real_data == run.data and all(
         record.parameters.get(name) == run.parameters[name] for name in names
     )
@@ -113,7 +116,9 @@ def _side_by_side(recipe: Recipe, theirs: Sequence[Record], ours: Sequence[Recor
 
     def means(records: Sequence[Record]) -> pd.Series:
         table = records_table(recipe, records)
-        keys = [name for name in table if name in {"method", "catalogue", *recipe.grid} - {"seed", "profile"}]
+        keys = [
+            name for name in table if name in {"method", "catalogue", *recipe.grids[-1]} - {"seed", "profile"}
+        ]
         figures = [
             name for name in table.select_dtypes(float) if name not in keys and not name.endswith("_ci")
         ]

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from lib.errors import InputError
-from lib.files import write_text
+from lib.files import write_table
 from lib.runs.notebooks import Notebook
 
 Rows = list[dict[str, Any]]
@@ -33,13 +33,6 @@ def results_table(rows: Rows) -> pd.DataFrame:
     return table.reindex(columns=[*FIRST, *(name for name in table if name not in FIRST + LAST), *LAST])
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    cells = pd.DataFrame(
-        [list(map(_inert, row)) for row in table.to_numpy(object)], columns=table.columns, dtype=object
-    )
-    write_text(path, cells.to_csv(index=False, lineterminator="\n"))
-
-
 def collect(paths: Iterable[Path], output: Path) -> pd.DataFrame:
     """The table of notebooks that were run by plain papermill. It replaces only an earlier such table."""
     table = results_table(
@@ -60,8 +53,3 @@ def _flat(parameters: dict[str, Any]) -> dict[str, Any]:
         name: ",".join(map(str, value)) if isinstance(value, list) else value
         for name, value in parameters.items()
     }
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would take such text for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

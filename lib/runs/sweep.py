@@ -12,10 +12,10 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from lib.errors import InputError
-from lib.files import write_text
+from lib.files import write_table, write_text
 from lib.runs.notebooks import Notebook
 from lib.runs.pools import Pool, Run
-from lib.runs.results import Rows, results_table, rows_of, write_table
+from lib.runs.results import Rows, results_table, rows_of
 
 SECONDS_BETWEEN_TABLES = 10
 

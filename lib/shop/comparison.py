@@ -10,7 +10,8 @@ from lib.imdp.randomized import solve_randomized, solve_relaxation
 from lib.imdp.solution import Solution
 from lib.imdp.solve import solve
 from lib.shop.customers import Customers
-from lib.shop.rules import iterated, no_recommendations, static
+from lib.shop.rules import best_slates, clairvoyant, iterated, no_recommendations, static, static_slates
+from lib.shop.traffic import Traffic
 
 Method = Literal["static", "iterated", "milp", "imdp", "tight", "local", "best", "relaxation", "randomized"]
 
@@ -60,3 +61,33 @@ def score_method(customers: Customers, method: Method, time_limit: float) -> pd.
         ],
     }
     return pd.DataFrame([row])
+
+
+def score_slates(shops: list[Customers], size: int, makers: list[Customers] | None = None) -> pd.DataFrame:
+    """A row for each shop: the scores of Static and of local search, made for its `maker` or for itself."""
+    rows = []
+    for shop, maker in zip(shops, makers or shops, strict=True):
+        lower, upper = Traffic(shop, no_recommendations(shop)).value, clairvoyant(shop, size)
+        usual, best = (Traffic(shop, make(maker, size)) for make in (static_slates, best_slates))
+        rows.append(
+            {
+                "static": (usual.value - lower) / (upper - lower or math.nan),
+                "best": (best.value - lower) / (upper - lower or math.nan),
+                "lower": lower,
+                "static_conversion": usual.value,
+                "conversion": best.value,
+                "upper": upper,
+                "click_rate": best.click_rate,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def time_factoring(customers: Customers, time_limit: float) -> pd.DataFrame:
+    model, n = customers.model(slate=2), customers.n_products
+    solved = {
+        form: solve(model, time_limit, "milp", factors=factors)
+        for form, factors in (("plain", ()), ("factored", (n, n)))
+    }
+    rows = [(form, found.value, found.status, found.trace[-1].seconds) for form, found in solved.items()]
+    return pd.DataFrame(rows, columns=["form", "conversion", "status", "seconds"])

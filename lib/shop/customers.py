@@ -40,7 +40,7 @@ class Customers:
         return replace(self, shares=np.ones(1), eta=self.eta[[number]], eta_n=self.eta_n[[number]])
 
     def with_contrast(self, contrast: float) -> Self:
-        """Scales how far each segment's taste is from the mean taste: 0 gives all the same, 1 changes nothing."""
+        """Scales each segment's taste about the mean taste: 0 gives all the same, 1 changes nothing."""
         taste = log_softmax(self.kappa_n * self.eta, axis=1)
         scaled = log_softmax(taste + (contrast - 1) * (taste - self.shares @ taste), axis=1)
         return self if contrast == 1 else replace(self, eta=self.eta + (scaled - taste) / self.kappa_n)

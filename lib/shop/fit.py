@@ -69,6 +69,13 @@ def as_customers(fitted: pd.DataFrame, kappa_r: float, kappa_n: float) -> Custom
     return Customers(shares, eta, eta_n, kappa_r, kappa_n)
 
 
+def lead_in_likelihood(customers: Customers, rival: Customers, visits: Visits) -> pd.Series:
+    """For each visitor, by how many nats `customers` predict the visit better than `rival`."""
+    return pd.Series(
+        np.repeat(log_likelihood(customers, visits) - log_likelihood(rival, visits), visits.visitors)
+    )
+
+
 def log_likelihood(customers: Customers, visits: Visits) -> np.ndarray:
     """Of one visit of each kind."""
     menu = customers.kappa_n * customers.eta
@@ -92,7 +99,7 @@ class Likelihood:
         return log_softmax(shares, axis=0), log_softmax(taste, axis=1), leave, level
 
     def each_visit(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The log-likelihood of each kind of visit, the gradient over all visitors, and its rough curvature."""
+        """The log-likelihood of each kind of visit, and the gradient and rough curvature of the total."""
         shares, taste, leave, level = self.unpack(x)
         buy = (taste + level) / self.kappa - level
         alpha = np.logaddexp(buy, np.logaddexp(0, leave))  # log α / W on each page
@@ -122,7 +129,7 @@ class Likelihood:
         return self._precision @ x**2 / 2 - each @ self.visits.visitors, self._precision * x - gradient
 
     def maximise(self, x: np.ndarray, rounds: int) -> np.ndarray:
-        """L-BFGS on rescaled parameters, as a popular product's is thousands of times stiffer than a rare one's."""
+        """L-BFGS on rescaled parameters, as a popular product's is far stiffer than a rare one's."""
 
         def rescaled(y: np.ndarray, scale: np.ndarray) -> tuple[float, np.ndarray]:
             loss, gradient = self.loss(scale * y)
@@ -167,7 +174,7 @@ def _from_low_rank(visits: Visits, n_segments: int, rng: np.random.Generator) ->
 
 
 def _buying_at(rate: float, customers: Customers) -> Customers:
-    """Gives all segments the one level at which that share of visits ends in a purchase, and not by leaving."""
+    """Gives all segments the one level at which that share of visits ends in a purchase."""
     kappa, nothing = customers.kappa_n, np.arange(customers.n_products)
     fitted = logsumexp(kappa * customers.eta, axis=1)
 

@@ -67,7 +67,7 @@ class Slot:
 
 
 def best_slates(customers: Customers, size: int) -> np.ndarray:
-    """(pages, size): from Static, improves one slot at a time until none can be. The most useful comes first."""
+    """(pages, size): from Static, improves a slot at a time until none can be. The most useful is first."""
     slates, settled = static_slates(customers, size), 0
     while settled < size:
         slot = Slot(customers, slates[:, 1:])

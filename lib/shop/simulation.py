@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from lib.shop.customers import Customers
 
@@ -22,20 +22,24 @@ def simulate(
     customers: Customers, n_visitors: int, rng: np.random.Generator, policy: np.ndarray | None = None
 ) -> pd.DataFrame:
     """A log of one visit each, with no recommendations unless a `policy` is given."""
-    n = customers.n_products
-    visitor = np.arange(n_visitors)
-    segment, page = np.divmod(rng.choice(customers.eta.size, n_visitors, p=customers.start().ravel()), n)
-    events = []
+    n, visitor = customers.n_products, np.arange(n_visitors)
+    slates = np.arange(n)[:, None] if policy is None else policy.reshape(n, -1)
+    buy, follow, menu = customers.weights()
+    ladder = (
+        softmax(customers.kappa_n * customers.eta, axis=1).cumsum(1) + np.arange(len(buy))[:, None]
+    ).ravel()
+
+    def from_menu(segment: np.ndarray) -> np.ndarray:
+        return (np.searchsorted(ladder, segment + rng.random(len(segment))) - n * segment).clip(0, n - 1)
+
+    segment = rng.choice(len(buy), n_visitors, p=customers.shares)
+    page, events = from_menu(segment), []
     while len(visitor):
         events.append(pd.DataFrame({"visitor": visitor, "product": page, "event": "view"}))
-        eta = customers.eta[segment]
-        offered = page if policy is None else policy[page]
-        follow = np.where(offered == page, -np.inf, customers.kappa_r * customers.eta[segment, offered])
-        values = np.column_stack(
-            [customers.kappa_n * eta, follow, customers.eta[segment, page], customers.eta_n[segment]]
-        )
-        choice = (values + rng.gumbel(size=values.shape)).argmax(1)  # menu..., follow, buy, leave
-        events.append(pd.DataFrame({"visitor": visitor, "product": page, "event": "order"})[choice == n + 1])
-        stays = choice <= n
-        visitor, segment, page = visitor[stays], segment[stays], np.where(choice == n, offered, choice)[stays]
+        offered = follow[segment[:, None], slates[page]] * (slates[page] != page[:, None])
+        weights = np.column_stack([np.ones(len(page)), buy[segment, page], menu.sum(1)[segment], offered])
+        choice = (weights / rng.exponential(size=weights.shape)).argmax(1)  # leave, buy, menu, follow...
+        events.append(pd.DataFrame({"visitor": visitor, "product": page, "event": "order"})[choice == 1])
+        page = np.where(choice == 2, from_menu(segment), slates[page, (choice - 3).clip(0)])
+        visitor, segment, page = visitor[choice > 1], segment[choice > 1], page[choice > 1]
     return pd.concat(events, ignore_index=True).astype({"product": str})

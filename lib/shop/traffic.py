@@ -46,7 +46,7 @@ class Traffic:
         return float((self.views * self.offered.sum(2) / self.alpha).sum() / self.views.sum())
 
     def worth(self) -> np.ndarray:
-        """(pages, slots): what each recommendation adds to the value, to first order; -inf for an empty slot."""
+        """(pages, slots): what each recommendation adds, to first order; -inf for an empty slot."""
         better = self.values[:, self.slates] - self.values[..., None]
         worth = ((self.views / self.alpha)[..., None] * self.offered * better).sum(0)
         return np.where(self.slates == np.arange(len(worth))[:, None], -np.inf, worth)
@@ -54,7 +54,7 @@ class Traffic:
     def swap_gains(self, slot: int) -> np.ndarray:
         """(page, product): the exact gain of putting that product in that page's slot.
 
-        The swap changes one row of each segment's chain, so Sherman and Morrison's formula gives the new value.
+        The swap changes one row of each segment's chain, so the Sherman-Morrison formula applies.
         """
         pages, now = np.arange(len(self.slates)), self.slates[:, slot]
         U, Z = self._factors

@@ -1,4 +1,4 @@
-"""Visits as counts. A log has a row for each event: its `visitor`, `product` and `event` (`view` or `order`)."""
+"""Visits as counts. Each row of a log has a `visitor`, `product` and `event` (`view` or `order`)."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,7 @@ from lib.errors import InputError
 
 @dataclass(frozen=True)
 class Visits:
-    """Equal visits share a row. Nothing here depends on the order of the log's rows, or on visitors' names."""
+    """Equal visits share a row. Nothing depends on the order of the log's rows, or on visitors' names."""
 
     products: np.ndarray  # their names, the most viewed first
     views: sparse.csr_array  # (kinds of visit, products)
@@ -70,4 +70,9 @@ def popularity(log: pd.DataFrame) -> pd.Series:
     """Each viewed product's views, the most first, and ties by name."""
     views = log["product"][log["event"] == "view"].value_counts()
     views = views[views > 0]
-    return views.set_axis(views.index.astype(str)).sort_index().sort_values(ascending=False, kind="stable")
+    by_name = (
+        views.set_axis(views.index.astype(str))
+        .sort_index()
+        .sort_index(key=lambda names: names.str.lower(), kind="stable")
+    )
+    return by_name.sort_values(ascending=False, kind="stable")

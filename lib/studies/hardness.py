@@ -4,14 +4,22 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from lib.imdp.examples import figure_1, figure_2, tiger, with_last_action
-from lib.imdp.pomdp import cross_product
-from lib.imdp.sat import encode, planted_formula
+from lib.imdp.examples import classics, figure_1, figure_2, lock, tiger, with_last_action
+from lib.imdp.model import Model
+from lib.imdp.pomdp import cross_product, with_memory
+from lib.imdp.randomized import solve_randomized, solve_relaxation
+from lib.imdp.sat import encode, planted_formula, random_formula
+from lib.imdp.search import any_policy, local_search
 from lib.imdp.solution import Solution
-from lib.imdp.solve import brute_force, solve_lp, solve_milp
+from lib.imdp.solve import brute_force, solve, solve_lp, solve_milp
+from lib.progress import progress
+from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
+from lib.shop.simulation import invent_customers
 from lib.studies.origin import Origin
 from lib.studies.settings import Common, by_profile
+
+HARD_RATIO = 4.26  # of clauses to variables: about half of such formulas are satisfiable
 
 
 class Settings(Common):
@@ -19,6 +27,8 @@ class Settings(Common):
     n_variables: int = by_profile(5, 10, 20, ge=3, le=100)
     n_clauses: int = by_profile(20, 43, 86, ge=1, le=430)
     time_limit: float = by_profile(20, 30, 180, gt=0)
+    max_variables: int = by_profile(8, 20, 32, ge=4, le=100)
+    n_trials: int = by_profile(2, 3, 10, ge=1, le=100)
 
 
 def formula(settings: Settings) -> np.ndarray:
@@ -53,16 +63,82 @@ def mixtures(settings: Settings) -> pd.DataFrame:
 def summarise(sat: Solution, settings: Settings) -> pd.DataFrame:
     pomdp = cross_product(tiger())
     values = {
-        ("tiger", "deterministic"): solve_milp(pomdp).value,
+        ("tiger", "deterministic"): solve(pomdp).value,
         ("tiger", "clairvoyant"): solve_lp(pomdp).value,
         ("3sat", "deterministic"): sat.value,
     }
-    randomized = mixtures(settings).max()
     for name, model in {
         "figure_1": figure_1(settings.discount),
         "figure_2": figure_2(settings.discount),
     }.items():
         values[name, "deterministic"] = brute_force(model).value
-        values[name, "randomized"] = randomized[name]
+        values[name, "randomized"] = solve_randomized(model).value
         values[name, "memory"] = brute_force(with_last_action(model)).value
     return pd.Series(values).rename_axis(["model", "method"]).reset_index(name="value")
+
+
+def growth(settings: Settings) -> pd.DataFrame:
+    """The time to solve random formulas of the hardest density, by their size."""
+    return cached(_growth, settings.max_variables, settings.n_trials, settings.time_limit, settings.seed)
+
+
+def freedoms(settings: Settings) -> pd.DataFrame:
+    """What randomizing and two nodes of memory earn on the classic models."""
+    return cached(_freedoms, settings.time_limit / 15, settings.seed)
+
+
+def descents(settings: Settings) -> pd.DataFrame:
+    """How often one descent of local search, from a random policy, ends at the proved optimum."""
+    return cached(_descents, formula(settings), 10 * settings.n_trials, settings.time_limit, settings.seed)
+
+
+def _growth(max_variables: int, n_trials: int, time_limit: float, seed: int) -> pd.DataFrame:
+    rng, rows = np.random.default_rng(seed), []
+    for n in progress(np.repeat(range(4, max_variables + 1, 4), n_trials).tolist(), "formulas"):
+        model = encode(random_formula(n, round(HARD_RATIO * n), rng))
+        for method in ("milp", "best"):
+            found = solve(model, time_limit, method)
+            rows.append((n, method, found.trace[-1].seconds, found.status, found.value > 1 - 1e-9))
+    return pd.DataFrame(rows, columns=["variables", "method", "seconds", "status", "satisfied"])
+
+
+def _freedoms(time_limit: float, seed: int) -> pd.DataFrame:
+    rows = []
+    for name, pomdp in progress(classics().items(), "classic models"):
+        model, memory = (
+            cross_product(pomdp),
+            solve(cross_product(with_memory(pomdp, 2)), time_limit, seed=seed),
+        )
+        relaxed = solve_relaxation(model)
+        rows.append(
+            {
+                "model": name,
+                "deterministic": solve(model).value,
+                "relaxation": relaxed.value,
+                "randomized": solve_randomized(model, time_limit, seed=seed).value,
+                "memory": memory.value,
+                "memory_status": memory.status,
+                "clairvoyant": solve_lp(model).value,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _descents(formula: np.ndarray, n_descents: int, time_limit: float, seed: int) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    models: dict[str, Model] = {
+        "shop of 8 products": invent_customers(rng, n_products=8).model(),
+        **{name: cross_product(pomdp) for name, pomdp in classics().items()},
+        "3-SAT": encode(formula),
+        "lock of 6 digits": lock(rng.integers(3, size=6)),
+    }
+    rows = []
+    for name, model in progress(models.items(), "descents"):
+        best = solve(model, time_limit)
+        ends = [
+            list(local_search(model, model.allowed, any_policy(model, rng)))[-1][1] for _ in range(n_descents)
+        ]
+        rows.append(
+            (name, best.value, best.status, np.mean(ends), np.isclose(ends, best.value, 1e-6, 0).mean())
+        )
+    return pd.DataFrame(rows, columns=["model", "optimum", "status", "mean", "at_optimum"])

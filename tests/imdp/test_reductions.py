@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from lib.imdp import sat
-from lib.imdp.examples import figure_1, figure_2, tiger, with_last_action
-from lib.imdp.pomdp import Pomdp, cross_product
-from lib.imdp.solve import brute_force, solve_milp
+from lib.imdp.examples import classics, figure_1, figure_2, lock, tiger, with_last_action
+from lib.imdp.pomdp import Pomdp, cross_product, with_memory
+from lib.imdp.search import local_search
+from lib.imdp.solve import brute_force, solve, solve_milp
 
 
 def clauses_satisfied(formula, values):
@@ -56,3 +57,34 @@ def test_the_figures_models_have_their_closed_forms(gamma):
     assert brute_force(figure_2(gamma)).value == 0
     assert figure_2(gamma).evaluate(np.array([[0.5, 0.5]])) == pytest.approx(gamma / (2 - gamma) ** 2)
     assert brute_force(with_last_action(figure_2(gamma))).value == pytest.approx(gamma)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_controller_has_its_value(seed):
+    rng = np.random.default_rng(seed)
+    T, Z = rng.dirichlet(np.ones(3), (3, 2)), rng.dirichlet(np.ones(2), (2, 3))
+    pomdp = Pomdp(T, Z, rng.normal(size=(3, 2)), rng.dirichlet(np.ones(3)), 0.7, ("a", "b"), ("x", "y"))
+    model = cross_product(with_memory(pomdp, 3))
+    for policy in rng.integers(6, size=(10, 7)):
+        reply = np.eye(6)[policy[:-1]].reshape(2, 3, 2, 3)  # (observation, node, action, next node)
+        acting, total = pomdp.start[:, None, None] * np.eye(6)[policy[-1]].reshape(2, 3), 0
+        for _ in range(80):
+            total += (acting.sum(2) * pomdp.R).sum()
+            acting = 0.7 * np.einsum("san,sat,ato,onbm->tbm", acting, T, Z, reply)
+        assert model.evaluate(policy) == pytest.approx(total)
+
+
+def test_the_factored_milp_finds_the_best_controller():
+    model = cross_product(with_memory(classics()["corridor"], 2))
+    assert solve(model, method="milp", factors=(2, 2)).value == pytest.approx(brute_force(model).value)
+
+
+@pytest.mark.parametrize(("name", "value"), [("4×4 grid", 0.516654), ("cheese maze", 0.652284)])
+def test_the_mazes_have_the_values_of_the_classic_files(name, value):
+    assert solve(cross_product(classics()[name])).value == pytest.approx(value, rel=2e-5)
+
+
+def test_the_solver_opens_a_lock_that_a_descent_cannot():
+    model, wrong = lock(np.array([2, 1, 2, 1])), np.zeros(4, dtype=int)
+    assert [value for _, value in local_search(model, model.allowed, wrong)] == [0]
+    assert solve(model, start=wrong).policy.tolist() == [2, 1, 2, 1]

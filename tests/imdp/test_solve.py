@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from lib.errors import InputError
-from lib.imdp import branch, highs, sat
+from lib.imdp import branch, highs, milp, sat
 from lib.imdp.clock import Clock
 from lib.imdp.examples import figure_1, figure_2
 from lib.imdp.model import Model
@@ -96,29 +96,36 @@ def test_with_no_time_the_bound_is_still_valid(method):
 
 
 def test_highs_receives_the_warm_start(monkeypatch):
-    """Stopped at its first solution, HiGHS has the optimum only if it was handed it."""
-    model, objectives, run = shop(0, 8).model(), [], highs._run
-    optimum, unit = solve(model), Best(model, Clock()).unit
+    """Allowed no search, HiGHS has the optimum only if it was handed it."""
+    model, objectives = shop(0, 8).model(), []
 
-    def stopped(solver, clock):
-        solver.setOptionValue("mip_max_improving_sols", 1)
-        solver.setOptionValue("mip_max_nodes", 0)
-        run(solver, clock)
-        objectives.append(solver.getInfo().objective_function_value)
+    def stopped(arrays, options, report):
+        note = lambda point, bound: point is None or objectives.append(arrays["col_cost"] @ point)  # noqa: E731
+        highs.maximise(arrays, options | {"mip_max_improving_sols": 1, "mip_max_nodes": 0}, note)
 
-    monkeypatch.setattr(highs, "_run", stopped)
+    monkeypatch.setattr(milp, "maximise", stopped)
+    optimum = solve(model)
     solve_milp(model, start=optimum.policy)
-    assert objectives[0] * unit / 1000 == pytest.approx(optimum.value)
+    assert objectives[0] * Best(model, Clock()).unit / 1000 == pytest.approx(optimum.value)
+
+
+def test_in_a_process_of_its_own_highs_gives_the_same_answer_or_is_killed(monkeypatch):
+    monkeypatch.setattr(highs, "OWN_PROCESS", 0)
+    model = shop(0, 4).model()
+    assert (found := solve_milp(model)).status == "optimal"
+    assert found.value == pytest.approx(brute_force(model).value)
+    monkeypatch.setattr(highs, "GRACE", -60)
+    assert (killed := solve_milp(model, 60)).policy is None and killed.bound > found.value
 
 
 def test_factored_actions_give_the_same_optimum_with_fewer_binaries(monkeypatch):
-    model, binaries, run = shop(0, 3).model(slate=2), [], highs._run
+    model, binaries = shop(0, 3).model(slate=2), []
 
-    def counted(solver, clock):
-        binaries.append(sum(map(int, solver.getLp().integrality_)))
-        run(solver, clock)
+    def counted(arrays, *rest):
+        binaries.append(arrays["integrality"].sum())
+        highs.maximise(arrays, *rest)
 
-    monkeypatch.setattr(highs, "_run", counted)
+    monkeypatch.setattr(milp, "maximise", counted)
     for factors, count in {(): 3 * 9, (3, 3): 3 * 6}.items():
         solution = solve(model, method="milp", factors=factors)
         assert (solution.status, binaries[-1]) == ("optimal", count)
@@ -173,4 +180,4 @@ def test_hopeless_sizes_are_refused():
     with pytest.raises(InputError, match="too many"):
         brute_force(sat.encode(np.arange(1, 31).reshape(10, 3)))
     with pytest.raises(InputError, match="coefficients"):
-        solve(shop(0, 90).model(), method="milp")
+        solve(shop(0, 110).model(), method="milp")

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from lib.errors import InputError
+from lib.files import write_table
 from lib.runs.record import Record
-from lib.runs.results import write_table
 
 GRID = """notebook: short.ipynb
 grid:
