@@ -9,10 +9,11 @@ from lib.imdp.clock import Clock, OutOfTime
 from lib.imdp.milp import check_size, run_relaxation
 from lib.imdp.model import Model
 from lib.imdp.solution import Best, Solution
-from lib.imdp.solve import one_thread, solve
+from lib.imdp.solve import solve
+from lib.imdp.threads import one_thread
 
 
-@one_thread
+@one_thread()
 def solve_randomized(model: Model, time_limit: float = 60, n_starts: int = 8, seed: int = 0) -> Solution:
     """The best of several local optima, which is never below the deterministic policy that it starts from.
 
@@ -30,7 +31,7 @@ def solve_randomized(model: Model, time_limit: float = 60, n_starts: int = 8, se
     return best.solution()
 
 
-@one_thread
+@one_thread()
 def solve_relaxation(model: Model, time_limit: float = 60) -> Solution:
     """MILP 4.4 with 0 ≤ ψ ≤ 1. Its optimum is a bound on randomized policies, but its ψ may earn far less."""
     check_size(model)

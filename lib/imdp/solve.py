@@ -2,14 +2,12 @@
 
 import itertools
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal, get_args
 
 import numpy as np
 import pulp
-from threadpoolctl import ThreadpoolController
 
 from lib.errors import InputError
 from lib.imdp.branch import branch_and_bound
@@ -19,17 +17,15 @@ from lib.imdp.milp import check_size, run_milp
 from lib.imdp.model import Model
 from lib.imdp.search import restarts
 from lib.imdp.solution import Best, Solution
+from lib.imdp.threads import one_thread
 
 MAX_POLICIES = 1_000_000
 FRUITLESS = {"local": 300, "tight": 10}  # descents in a row, after which local search gives up
 
 Method = Literal["best", "local", "tight", "milp"]
 
-# The matrices are too small to gain from threads, and stall when another process holds a core.
-one_thread: Callable = ThreadpoolController().wrap(limits=1, user_api="blas")
 
-
-@one_thread
+@one_thread()
 def solve(
     model: Model,
     time_limit: float = 60,

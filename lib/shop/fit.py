@@ -21,6 +21,7 @@ from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
 
 from lib.errors import InputError
+from lib.imdp.threads import one_thread
 from lib.progress import progress
 from lib.shop.customers import Customers
 from lib.shop.traffic import Traffic
@@ -33,6 +34,7 @@ ROUNDS, LAST_ROUNDS = 16, 1  # of 60 L-BFGS steps at most, in a start and in tha
 PURCHASE_RATE = 0.02  # assumed of a log without orders
 
 
+@one_thread()
 def fit_customers(
     visits: Visits,
     n_segments: int,

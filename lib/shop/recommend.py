@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lib.errors import InputError
-from lib.imdp.solve import one_thread
+from lib.imdp.threads import one_thread
 from lib.progress import progress
 from lib.shop.columns import Layout
 from lib.shop.customers import Customers
@@ -30,7 +30,7 @@ class Advice:
     report: str
 
 
-@one_thread  # so that the same log gives the same rules on any number of cores
+@one_thread()  # so that the same log gives the same rules on any number of cores
 def recommend(
     log: pd.DataFrame | Path | str,
     slate: int = 1,

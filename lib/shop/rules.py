@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lib.imdp.search import local_search
+from lib.imdp.threads import one_thread
 from lib.shop.customers import Customers
 from lib.shop.traffic import Traffic
 
@@ -66,6 +67,7 @@ class Slot:
         return Traffic(self.customers, self.slates(policy)).swap_gains(-1)
 
 
+@one_thread()
 def best_slates(customers: Customers, size: int) -> np.ndarray:
     """(pages, size): from Static, improves a slot at a time until none can be. The most useful is first."""
     slates, settled = static_slates(customers, size), 0

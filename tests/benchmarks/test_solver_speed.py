@@ -1,4 +1,4 @@
-"""Our solver beside the paper's MILP, on instances of 10 segments and 25 products from seeds used nowhere else."""
+"""Our solver beside the paper's MILP, on 10 segments and 25 products, from seeds used nowhere else."""
 
 import os
 import time
@@ -49,8 +49,8 @@ def test_against_the_papers_milp(kind, number):
         "best, 10 s": ours,
     }.items():
         print(
-            f"  {name}: score {(found.value - lower) / point:.2f}, gap {found.gap / point:.2f}, {found.status}",
-            f"after {found.trace[-1].seconds:.2f} s; last improved at {found.reached(found.value):.3f} s",
+            f"  {name}: score {(found.value - lower) / point:.2f}, gap {found.gap / point:.2f},",
+            f"{found.status} after {found.trace[-1].seconds:.2f} s; last improved at {found.reached(found.value):.3f} s",
         )
     if theirs.policy is not None:
         matched = building + quick.reached(theirs.value)
