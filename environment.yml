@@ -47,5 +47,6 @@ dependencies:
   - types-requests
   - pip
   - pip:
+      - playwright>=1.48
       - sphinx-mathjax-offline>=0.0.2 # not on conda-forge
       - --editable .

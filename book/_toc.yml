@@ -17,9 +17,13 @@ parts:
       - file: manual/data
       - file: manual/parameters
       - file: manual/sweeps
+      - file: manual/log
+      - file: manual/pomdp
       - file: manual/shoes
       - file: manual/sentences
       - file: manual/departures
       - file: manual/library
       - file: manual/performance
+      - file: manual/contributing
+      - file: status
       - file: references

@@ -229,6 +229,14 @@ def recommend(
     print(f"{advice.report}\nThe rules are in {output}")
 
 
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write the book's sources to a folder. Overwrites nothing."""
+    from lib.project import init
+
+    print(f"Wrote {init(folder)} files. To build the book, run this in {folder}: jupyter-book build book")
+
+
 def _report(table: "pd.DataFrame", path: Path) -> None:
     failed = table[table["error"].notna()]
     print(f"{path}: {table['notebook'].nunique()} runs, of which {len(failed)} failed")

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -37,3 +38,20 @@ def test_the_conda_environment_has_every_dependency_with_its_version(root):
         *project["optional-dependencies"]["dev"],
         f"python{project['requires-python']}",
     } <= listed
+
+
+def test_the_constraints_are_the_versions_behind_every_record(root):
+    pinned = dict(re.findall(r"(?m)^(\S+)==(\S+)", (root / "constraints.txt").read_text().lower()))
+    records = [json.loads(path.read_text()) for path in root.glob("data/records/*/*.json")]
+    used = {
+        item
+        for record in records
+        for item in record["versions"].items()
+        if item[0] not in ("python", "recbook")
+    }
+    assert used and used <= pinned.items()
+
+
+def test_help_imports_no_heavy_library():
+    code = "import sys; import lib.cli; sys.exit(bool({'numpy', 'pandas', 'torch'} & {*sys.modules}))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

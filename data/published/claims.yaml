@@ -1,6 +1,7 @@
-# The papers' claims in our words, each with the rule that decides its verdict.
-# Only `paper`-profile runs on real data count. Intervals are 95%: over seeds for Zappos and Yelp, and over
-# instances for product rules. A difference is paired by seed or by instance.
+# The papers' claims in our words, each with the paper's value and the rule that decides its verdict.
+# Only `paper`-profile runs on real data count, but for propositions, which need no data.
+# Intervals are 95%: over seeds for Zappos and Yelp, and over instances for product rules.
+# A difference is paired by seed or by instance.
 
 rules:
   beats: >-
@@ -19,30 +20,35 @@ claims:
     paper: rcr
     where: Table 1
     claim: RCR finds shoes sooner than plain RL, with fewer violations.
+    theirs: NI 10.9 against 26.8; NV 11.3 against 70.0
     rule: beats
     test: rcr against rl on the unseen catalogue, in SR@10, SR@20, SR@30, NI and NV.
   - id: rcr-beats-naive
     paper: rcr
     where: Table 1
     claim: A learned constraint does better than hard matching of attributes.
+    theirs: NI 10.9 against 12.7; NV 11.3 against 16.5
     rule: beats
     test: rcr against rl_naive on the unseen catalogue, in SR@10, NI and NV.
   - id: naive-beats-rl
     paper: rcr
     where: Table 1
     claim: Hard matching of attributes already does better than plain RL.
+    theirs: NI 12.7 against 26.8; NV 16.5 against 70.0
     rule: beats
     test: rl_naive against rl on the unseen catalogue, in SR@10, SR@20, SR@30, NI and NV.
   - id: rcr-level
     paper: rcr
     where: Table 1
     claim: On unseen shoes RCR has SR@10/20/30 of 74/86/94%, NI 10.91 and NV 11.32.
+    theirs: as claimed, from 100 sessions
     rule: reaches
     test: Those five figures, for rcr on the unseen catalogue.
   - id: rcr-generalises
     paper: rcr
     where: Table 1
     claim: RCR does about as well on unseen shoes as on seen ones.
+    theirs: NI +0.6; NV -0.9
     rule: holds
     test: >-
       Mean NI on the unseen catalogue exceeds that on the seen one by at most 3.1, and mean NV by at most 7.0.
@@ -51,6 +57,7 @@ claims:
     paper: rcr
     where: Figure 4
     claim: The constraint makes learning converge faster.
+    theirs: curves only
     rule: beats
     test: >-
       rcr against rl in NI, NV and SR@30, averaged over the first 40,000 training sessions. Both start from random
@@ -59,6 +66,7 @@ claims:
     paper: rcr
     where: Figure 4
     claim: λ rises at first, then falls and stays near 0.04.
+    theirs: about 0.04
     rule: holds
     test: >-
       From random weights, the peak of λ, averaged over seeds, is at least twice its mean over the last tenth of training.
@@ -67,6 +75,7 @@ claims:
     paper: rcr
     where: Figure 6
     claim: Raising λ_max helps up to 0.05, and little beyond.
+    theirs: curves only
     rule: holds
     test: >-
       From random weights and without rejection, the interval of NI at λ_max = 0.01 less NI at 0.05 lies above 0.
@@ -75,6 +84,7 @@ claims:
     paper: rcr
     where: Appendix A.2
     claim: Both ways of building the discriminator's sets work about equally well.
+    theirs: no figures
     rule: holds
     test: >-
       For rcr on the unseen catalogue, the interval of the difference between the two ways lies within 10% of
@@ -83,36 +93,42 @@ claims:
     paper: rcr
     where: Section 5.2
     claim: The sentiment constraint is 97.4% accurate on validation sentences.
+    theirs: 97.4%
     rule: reaches
     test: The constraint's accuracy on the whole dev set.
   - id: text-violations
     paper: rcr
     where: Table 2
     claim: RCR writes far fewer negative reviews than RL.
+    theirs: 10.5% against 40.4%
     rule: beats
     test: rcr against half of rl's violation rate, both by the independent judge.
   - id: text-violation-level
     paper: rcr
     where: Table 2
     claim: RCR's violation rate is 10.49%.
+    theirs: 10.49%
     rule: untestable
     test: The rate follows α, which the paper does not give for text. Agreement at our α = 0.1 is no evidence.
   - id: text-quality
     paper: rcr
     where: Table 2
     claim: RCR's sentences are closer than RL's to real positive reviews.
+    theirs: BLEU-2 to 5 +0.033, +0.029, +0.023, +0.016
     rule: beats
     test: Our rcr against our rl in test-BLEU-2 to 5. The paper's sample sizes are unknown, so its values are not used.
   - id: text-variety
     paper: rcr
     where: Table 2
     claim: RCR loses only a little variety.
+    theirs: self-BLEU-2 to 4 +0.025, +0.033, +0.053
     rule: holds
     test: For each of self-BLEU-2, 3 and 4, our rcr exceeds our rl by at most 0.1, about twice the paper's largest gap.
   - id: human-comments
     paper: rcr
     where: Section 5.1
     claim: The results hold with a simulator trained on people's comments.
+    theirs: its Table 1
     rule: untestable
     test: The 10,000 comments were never published. Our simulator learns from model-written templates.
 
@@ -120,6 +136,7 @@ claims:
     paper: imdp
     where: Proposition 4.1
     claim: Program 4.2 has the same optimum as the best randomized interpretable policy.
+    theirs: a proof
     rule: holds
     test: >-
       On random small models, any interpretable policy's occupancy is feasible in 4.2 and has its return as
@@ -128,6 +145,7 @@ claims:
     paper: imdp
     where: Proposition 4.3
     claim: MILP 4.4 finds the best interpretable policy.
+    theirs: a proof
     rule: holds
     test: >-
       It equals enumeration of deterministic policies on random small models, to a relative 1e-6.
@@ -136,6 +154,7 @@ claims:
     paper: imdp
     where: Proposition 5.1
     claim: Finding the best interpretable policy is NP-hard, by reduction from memoryless POMDP policies.
+    theirs: a proof
     rule: holds
     test: >-
       The cross product's optimum equals the best memoryless value of small POMDPs, found by enumeration.
@@ -144,36 +163,42 @@ claims:
     paper: imdp
     where: Figure 1
     claim: A policy with memory can beat every stationary interpretable policy.
+    theirs: an example
     rule: holds
     test: On the rebuilt model, alternating the two actions beats every mixture of them, at discounts 0.5, 0.9 and 0.99.
   - id: randomizing-helps
     paper: imdp
     where: Proposition 5.2
     claim: The best interpretable policy may have to be randomized.
+    theirs: an example
     rule: holds
     test: On the rebuilt model of Example 5.3, a mixture beats both deterministic policies, at discounts 0.5, 0.9 and 0.99.
   - id: half-gamma
     paper: imdp
     where: Example 5.3
     claim: An even mixture earns at least γ/2.
+    theirs: γ/2
     rule: holds
     test: On the rebuilt model, at each of the discounts 0.5, 0.9 and 0.99.
   - id: relaxation-weak
     paper: imdp
     where: Section 5
     claim: Relaxing the MILP's binary variables gives poor randomized policies.
+    theirs: no figures
     rule: beats
     test: The MILP's policy at 3 minutes against the ψ of its linear relaxation, in score, on the ten instances.
   - id: imdp-beats-baselines
     paper: imdp
     where: Table 1, Figure 3
     claim: IMDP converts more visitors than the usual product-to-product rules.
+    theirs: 61.1% against 33.8% and 31.8%
     rule: beats
     test: milp_3min against static and against iterated, in score, on the 2018 log. A run with no policy scores 0.
   - id: iterating-hurts
     paper: imdp
     where: Section 6.2
     claim: Iterating the static rule often lowers the conversion rate.
+    theirs: lower on 4 of 10; higher on 2
     rule: holds
     test: >-
       Over 50 instances, iterated scores below static on at least a quarter (the paper has 4 of 10).
@@ -182,12 +207,14 @@ claims:
     paper: imdp
     where: Section 6.2
     claim: IMDP wins over half of the clairvoyant's gain.
+    theirs: 61.1%
     rule: beats
     test: The score of milp_3min against 0.5, on the 2018 log. A run with no policy scores 0.
   - id: three-minutes
     paper: imdp
     where: Table 1
     claim: Three minutes do not solve the MILP, but fifty add little.
+    theirs: 50 minutes add 0.5 points
     rule: holds
     test: >-
       At 3 minutes, optimality is unproved on more than half of the instances.
@@ -196,11 +223,13 @@ claims:
     paper: imdp
     where: Table 1
     claim: Static scores about 34% and IMDP about 62%.
+    theirs: 33.8% and 61.7%
     rule: untestable
     test: The log is private, and the scores depend on κ_R and κ_N, which the paper does not give.
   - id: factored-slates
     paper: imdp
     where: Section 6.2
     claim: Factoring the actions of a slate saves variables but little time.
+    theirs: no figures
     rule: holds
     test: With slates of two, on instances that both forms solve, the factored MILP's median time is over half the plain one's.

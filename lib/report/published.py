@@ -1,16 +1,13 @@
 """The papers' own numbers and claims, from `data/published/`."""
 
-from pathlib import Path
 from typing import Literal
 
 import pandas as pd
 import yaml
 
-_LIB = Path(__file__).resolve().parents[1]
-PUBLISHED = (
-    (_LIB if (_LIB / "data").is_dir() else _LIB.parent) / "data" / "published"
-)  # a wheel keeps it inside
-RECORDS = PUBLISHED.with_name("records")
+from lib.project import SOURCES
+
+PUBLISHED, RECORDS = SOURCES / "data/published", SOURCES / "data/records"
 
 
 def published(table: Literal["zappos_table1", "yelp_table2", "imdp_table1"]) -> pd.DataFrame:

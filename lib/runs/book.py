@@ -16,6 +16,7 @@ from lib.report.published import PUBLISHED, RECORDS
 from lib.runs.execute import anchor_environment, execute
 from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
 from lib.runs.notebooks import Notebook, read_record
+from lib.runs.status import status_tables
 from lib.sources import TOURS, YELP, ZAPPOS_IMAGES, ZAPPOS_LABELS
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,11 @@ def setup(app: Sphinx) -> dict[str, Any]:
 def _before_build(book: Path) -> None:
     try:
         run_stale_chapters(book.parent / "notebooks", book / "chapters")
+        page, tables = book / "chapters/status.txt", status_tables(book / "chapters")
+        if not (
+            page.exists() and page.read_text(encoding="utf-8") == tables
+        ):  # or Sphinx would redo the page
+            write_text(page, tables)
     except InputError as error:
         sys.exit(f"recbook: {error}")  # Jupyter Book would wrap an exception in two tracebacks
 

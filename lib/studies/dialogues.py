@@ -27,6 +27,18 @@ def transcripts(turns: pd.DataFrame, catalogue: Catalogue, n_sessions: int) -> p
     return pd.DataFrame(rows, columns=columns)
 
 
+def steps(transcript: pd.DataFrame, catalogue: Catalogue | None) -> dict[str, pd.DataFrame]:
+    """For `controls.cards`: one session's target beside each method's item, for each turn."""
+    shown = pictures(transcript, catalogue).set_index(transcript.index).assign(alt=transcript["labels"])
+    playing = transcript["turn"] > 0
+    shown.loc[playing, "title"] = transcript["method"] + ", " + transcript["ending"]
+    shown["caption"] += transcript["violations"].map(lambda n: f" This shoe violates {n}." * bool(n))
+    return {
+        f"Turn {turn}": pd.concat([shown[~playing][:1], rows])
+        for turn, rows in shown[playing].groupby(transcript["turn"])
+    }
+
+
 def pictures(transcript: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:
     """For `plots.gallery`. An item that is not in `catalogue` is sketched from its labels."""
     images = dict(zip(catalogue.ids, catalogue.images, strict=True)) if catalogue else {}

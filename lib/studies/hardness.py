@@ -27,7 +27,7 @@ class Settings(Common):
     n_variables: int = by_profile(5, 10, 20, ge=3, le=100)
     n_clauses: int = by_profile(20, 43, 86, ge=1, le=430)
     time_limit: float = by_profile(20, 30, 180, gt=0)
-    max_variables: int = by_profile(8, 20, 32, ge=4, le=100)
+    max_variables: int = by_profile(8, 28, 40, ge=4, le=100)
     n_trials: int = by_profile(2, 3, 10, ge=1, le=100)
 
 

@@ -32,6 +32,17 @@ def frame(name: str, part: str = "metrics", *parameters: str) -> pd.DataFrame:
     )
 
 
+def unseen(name: str, *parameters: str) -> pd.DataFrame:
+    return frame(name, "metrics", *parameters).query("catalogue == 'unseen'")
+
+
+def rules_table() -> pd.DataFrame:
+    """Petrik & Luss's Table 1, with the MILP at both of its limits."""
+    limits = {"imdp_table1": "milp_3min", "imdp_milp50": "milp_50min"}
+    tables = [frame(name).replace({"method": {"milp": label}}) for name, label in limits.items()]
+    return pd.concat(tables, ignore_index=True)
+
+
 def over_seeds(rows: pd.DataFrame, *by: str) -> pd.DataFrame:
     """Mean scores with intervals over seeds and, added in quadrature, over a run's sessions or sentences."""
     table = means(rows[[*by, *_scores(rows, by)]], list(by)).set_index(list(by))

@@ -50,7 +50,8 @@ def test_against_the_papers_milp(kind, number):
     }.items():
         print(
             f"  {name}: score {(found.value - lower) / point:.2f}, gap {found.gap / point:.2f},",
-            f"{found.status} after {found.trace[-1].seconds:.2f} s; last improved at {found.reached(found.value):.3f} s",
+            f"{found.status} after {found.trace[-1].seconds:.2f} s;",
+            f"last improved at {found.reached(found.value):.3f} s",
         )
     if theirs.policy is not None:
         matched = building + quick.reached(theirs.value)

@@ -6,12 +6,13 @@ import pytest
 
 from lib.imdp.bounds import Columns, occupancy_range
 from lib.imdp.clock import FOREVER
+from lib.imdp.examples import random_model
 from lib.imdp.lagrangian import Region, certificate, descend, narrow
 from lib.shop.simulation import invent_customers
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_range_is_each_states_least_and_greatest_occupancy(random_model, seed):
+def test_the_range_is_each_states_least_and_greatest_occupancy(seed):
     model = random_model(seed)
     model = replace(model, discount=0.9) if 0.9 < model.discount < 1 else model
     paying = np.eye(len(model.r))[..., None] + 0 * model.r
@@ -25,7 +26,7 @@ def test_the_range_is_each_states_least_and_greatest_occupancy(random_model, see
 
 
 @pytest.mark.parametrize("seed", range(45))
-def test_tightening_never_loses_a_policy_that_beats_the_threshold(random_model, seed):
+def test_tightening_never_loses_a_policy_that_beats_the_threshold(seed):
     rng = np.random.default_rng(seed)
     model = random_model(seed) if seed % 3 else invent_customers(rng, 3, 4).model()
     policies = np.array(list(itertools.product(*map(np.flatnonzero, model.allowed))))

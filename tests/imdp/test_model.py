@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 
 from lib.errors import InputError
-from lib.imdp.examples import figure_1
+from lib.imdp.examples import figure_1, random_model
 from lib.imdp.model import Model
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_evaluation_equals_the_sum_that_defines_it(random_model, seed):
+def test_evaluation_equals_the_sum_that_defines_it(seed):
     model = random_model(seed)
     policy = np.random.default_rng(seed).dirichlet(np.ones(model.r.shape[1]), len(model.allowed))
     pi = policy[model.theta]
@@ -51,7 +51,7 @@ def test_hubs_are_the_product_of_their_two_steps():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_swap_gains_are_the_slope_towards_each_action(random_model, seed):
+def test_swap_gains_are_the_slope_towards_each_action(seed):
     model = replace(random_model(seed), discount=0.9)
     corners = np.eye(model.r.shape[1])
     policy = np.random.default_rng(seed).dirichlet(np.ones(len(corners)), len(model.allowed))

@@ -7,7 +7,7 @@ from scipy import sparse
 from lib.errors import InputError
 from lib.imdp import branch, highs, milp, sat
 from lib.imdp.clock import Clock
-from lib.imdp.examples import figure_1, figure_2
+from lib.imdp.examples import figure_1, figure_2, random_model
 from lib.imdp.model import Model
 from lib.imdp.randomized import solve_randomized, solve_relaxation
 from lib.imdp.solution import Best
@@ -21,7 +21,7 @@ def shop(seed, n_products):
 
 
 @pytest.mark.parametrize("seed", [*range(60), 239, 241])  # in the last two, HiGHS's first answer leaves a gap
-def test_each_exact_method_equals_brute_force(random_model, seed):
+def test_each_exact_method_equals_brute_force(seed):
     model = random_model(seed)
     best, tolerance = brute_force(model).value, 1e-9 * np.abs(model.r).max()
     solutions = [solve(model, method=method) for method in ("best", "tight", "milp")]
@@ -37,7 +37,7 @@ def test_each_exact_method_equals_brute_force(random_model, seed):
 
 @pytest.mark.parametrize("waiting", [0, branch.MAX_WAITING])
 @pytest.mark.parametrize("seed", range(30))
-def test_branch_and_bound_alone_finds_the_optimum_from_a_poor_start(random_model, monkeypatch, seed, waiting):
+def test_branch_and_bound_alone_finds_the_optimum_from_a_poor_start(monkeypatch, seed, waiting):
     monkeypatch.setattr(branch, "MAX_WAITING", waiting)
     model = random_model(seed) if seed % 3 else shop(seed, 4).model()
     best = Best(model, Clock())
@@ -56,7 +56,7 @@ def test_our_proof_and_highs_agree_beyond_brute_force(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_local_search_claims_no_more_than_it_knows(random_model, seed):
+def test_local_search_claims_no_more_than_it_knows(seed):
     model = random_model(seed)
     solution, best = solve(model, method="local"), brute_force(model).value
     assert solution.value == pytest.approx(best, rel=1e-6, abs=1e-9)
@@ -72,7 +72,7 @@ def test_a_huge_penalty_that_nobody_pays_does_not_hide_the_gap(method):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_lp_equals_policy_iteration(random_model, seed):
+def test_the_lp_equals_policy_iteration(seed):
     model = random_model(seed)
     assert solve_lp(model).value == pytest.approx(model.p0 @ model.optimal_values(), rel=1e-7, abs=1e-9)
 
@@ -133,7 +133,7 @@ def test_factored_actions_give_the_same_optimum_with_fewer_binaries(monkeypatch)
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_randomized_policies_lie_between_the_deterministic_ones_and_the_relaxation(random_model, seed):
+def test_randomized_policies_lie_between_the_deterministic_ones_and_the_relaxation(seed):
     model = random_model(seed)
     mixed, relaxed, slack = solve_randomized(model), solve_relaxation(model), 1e-6 * Best(model, Clock()).unit
     assert brute_force(model).value - slack <= mixed.value <= relaxed.bound + slack

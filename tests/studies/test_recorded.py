@@ -53,3 +53,11 @@ def test_dialogues_are_the_first_sessions_and_the_first_failure():
         catalogue.images[0],
     ]
     assert all(image.startswith(b"\x89PNG") for image in dialogues.pictures(told, None)["image"])
+
+
+def test_all_methods_of_table_1_met_the_same_customers_and_agree_on_the_optimum():
+    table = recorded.rules_table()
+    assert not table.duplicated(["log", "instance", "method"]).any()
+    for _, rows in table.query("method != 'relaxation'").groupby(["log", "instance"]):
+        assert np.allclose(rows["lower"], rows["lower"].iloc[0], rtol=1e-9)
+        assert rows["score"].max() <= rows["bound"].min() + 1e-6

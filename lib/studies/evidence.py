@@ -1,0 +1,141 @@
+"""The checks behind each empirical claim of `claims.yaml`, from the records alone."""
+
+import pandas as pd
+
+from lib.report.intervals import half_width
+from lib.report.published import published
+from lib.report.verdicts import Check, differs, reaches
+from lib.studies import recorded
+from lib.studies.recorded import unseen
+
+Evidence = dict[str, list[Check]]
+
+SCORES = {  # label, whether more is better, format
+    **{f"sr{turns}": (f"SR@{turns}", 1, ".1%") for turns in (10, 20, 30)},
+    "ni": ("NI", -1, ".2f"),
+    "nv": ("NV", -1, ".2f"),
+    **{f"test_bleu{n}": (f"BLEU-{n}", 1, ".3f") for n in (2, 3, 4, 5)},
+}
+
+
+def shoes() -> Evidence:
+    table, theirs = unseen("zappos_table1"), published("zappos_table1").set_index(["method", "catalogue"])
+    means = recorded.over_seeds(recorded.frame("zappos_table1"), "method", "catalogue").set_index(
+        ["method", "catalogue"]
+    )
+    rcr, gap = means.loc["rcr", "unseen"], means.loc["rcr", "unseen"] - means.loc["rcr", "seen"]
+    five = ("sr10", "sr20", "sr30", "ni", "nv")
+
+    learning = recorded.frame("zappos_scratch", "curves")
+    early = learning.query("sessions <= 40_000").groupby(["method", "seed"]).mean().reset_index()
+    multiplier = learning.query("method == 'rcr'")
+    multiplier = multiplier.groupby(multiplier.groupby("seed").cumcount())["lambda"].mean()
+    peak, end = multiplier.max(), multiplier.tail(len(multiplier) // 10).mean()
+
+    caps = (
+        unseen("zappos_lambda", "lambda_max")
+        .query("method == 'rcr_penalty'")
+        .pivot(index="seed", columns="lambda_max", values="ni")
+    )
+    first, later = caps[0.01] - caps[0.05], caps[0.05] - caps[1]
+    helps = differs("turns saved from 0.01 to 0.05:", first, 1, ".2f")
+    beyond = differs("from 0.05 to 1:", later, 1, ".2f").finding
+
+    usual, offline = table.query("method == 'rcr'").set_index("seed"), unseen("zappos_sets").set_index("seed")
+
+    def alike(score: str) -> Check:
+        apart, size = (offline[score] - usual[score]).dropna(), (offline[score] + usual[score]).mean() / 2
+        return Check(
+            differs(SCORES[score][0], apart, 1, ".2f").finding,
+            abs(apart.mean()) + half_width(apart) <= size / 10,
+        )
+
+    return {
+        "rcr-beats-rl": _beats(table, "rcr", "rl", *five),
+        "rcr-beats-naive": _beats(table, "rcr", "rl_naive", "sr10", "ni", "nv"),
+        "naive-beats-rl": _beats(table, "rl_naive", "rl", *five),
+        "rcr-level": [
+            reaches(SCORES[s][0], rcr[s], rcr[f"{s}_ci"], theirs[s]["rcr", "unseen"], *SCORES[s][1:])
+            for s in five
+        ],
+        "rcr-generalises": [
+            Check(f"{SCORES[s][0]} {gap[s]:+.1f} on unseen shoes", gap[s] <= most)
+            for s, most in {"ni": 3.1, "nv": 7.0}.items()
+        ],
+        "rcr-learns-faster": _beats(early, "rcr", "rl", "ni", "nv", "sr30"),
+        "lambda-settles": [
+            Check(f"λ peaks at {peak:.2f}", peak >= 2 * end),
+            Check(f"it ends at {end:.2f}", 0.02 <= end <= 0.08),
+        ],
+        "lambda-max": [helps, Check(beyond, helps.passed and later.mean() < first.mean() / 2)],
+        "sets-alike": [alike("ni"), alike("nv")],
+    }
+
+
+def reviews() -> Evidence:
+    table = recorded.frame("yelp_table2")
+    rl, rcr = (table[table["method"] == method].set_index("seed") for method in ("rl", "rcr"))
+    accuracy = recorded.frame("yelp_table2", "raters").query("classifier == 'constraint' and on == 'dev'")[
+        "accuracy"
+    ]
+    lost = {n: rcr[f"self_bleu{n}"] - rl[f"self_bleu{n}"] for n in (2, 3, 4)}
+    return {
+        "constraint-accuracy": [reaches("accuracy", accuracy.mean(), half_width(accuracy), 0.974, 1, ".1%")],
+        "text-violations": [
+            differs(
+                f"{rcr['vr'].mean():.1%}, less half of RL's {rl['vr'].mean():.1%}:",
+                rcr["vr"] - rl["vr"] / 2,
+                -1,
+                ".1%",
+            )
+        ],
+        "text-quality": _beats(table, "rcr", "rl", *(f"test_bleu{n}" for n in (2, 3, 4, 5))),
+        "text-variety": [
+            Check(differs(f"self-BLEU-{n}", more, 1, ".3f").finding, more.mean() <= 0.1)
+            for n, more in lost.items()
+        ],
+    }
+
+
+def rules() -> Evidence:
+    table = recorded.rules_table().query("log == 'tours2018'")
+    score = table.pivot(index="instance", columns="method", values="score").fillna({"milp_3min": 0})
+    milp, unproved = score["milp_3min"], table.query("method == 'milp_3min'")["status"] != "optimal"
+    added = (score["milp_50min"] - milp).mean()
+
+    fifty = (
+        recorded.frame("imdp_figure3")
+        .query("log == 'tours2018'")
+        .pivot(index="instance", columns="method", values="score")
+    )
+    change = (fifty["iterated"] - fifty["static"]).round(9)
+    below, above = (change < 0).sum(), (change > 0).sum()
+
+    solved = recorded.frame("imdp_factoring", "factoring").query("status == 'optimal'")
+    seconds = solved.pivot(index="instance", columns="form", values="seconds").dropna().median()
+    return {
+        "relaxation-weak": [differs("the MILP's lead:", milp - score["relaxation"], 1, ".1%")],
+        "imdp-beats-baselines": [
+            differs(f"lead over {name}:", milp - score[name], 1, ".1%") for name in ("static", "iterated")
+        ],
+        "iterating-hurts": [
+            Check(f"lower on {below} of {len(change)} instances", below >= len(change) / 4),
+            Check(f"higher on {above}", below > above),
+        ],
+        "half-the-gain": [differs(f"{milp.mean():.1%}, less a half:", milp - 0.5, 1, ".1%")],
+        "three-minutes": [
+            Check(f"{unproved.sum()} of {len(unproved)} unproved at 3 minutes", unproved.mean() > 0.5),
+            Check(f"50 minutes add {100 * added:.1f} points", added <= 0.02),
+        ],
+        "factored-slates": [
+            Check(
+                f"{seconds['factored']:.1f} s factored and {seconds['plain']:.1f} s plain, for 5 products",
+                seconds["factored"] > seconds["plain"] / 2,
+            )
+        ],
+    }
+
+
+def _beats(rows: pd.DataFrame, one: str, other: str, *scores: str) -> list[Check]:
+    wide = rows.set_index(["method", "seed"])
+    return [differs(SCORES[s][0], (wide[s][one] - wide[s][other]).dropna(), *SCORES[s][1:]) for s in scores]

@@ -1,0 +1,49 @@
+"""The project as a user gets it: installed outside the checkout, written out by `init`, and built there."""
+
+import os
+import site
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+
+def run(*command, cwd=None):
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("RECBOOK_DATA", "PYTHONPATH")
+    }
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+@pytest.fixture(scope="session")
+def install(tmp_path_factory):
+    """Into a new environment that borrows this one's other packages. Returns a runner of its modules."""
+
+    def into_new_environment(what):
+        folder = tmp_path_factory.mktemp("environment")
+        venv.create(folder)
+        python = folder / "bin/python"
+        run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", what)
+        packages = Path(run(python, "-c", "import site; print(site.getsitepackages()[0])").strip())
+        (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+        assert str(packages) in run(python, "-c", "import lib; print(lib.__file__)", cwd=folder)
+        return lambda program, *arguments, cwd=folder: run(folder / "bin" / program, *arguments, cwd=cwd)
+
+    return into_new_environment
+
+
+@pytest.fixture(scope="session")
+def project(install, tmp_path_factory, pytestconfig):
+    folder = tmp_path_factory.mktemp("user")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, pytestconfig.rootpath)
+    command = install(next(folder.glob("*.whl")))
+    command("recbook", "init", folder / "my book")
+    build = "from jupyter_book.cli.main import main; main()"
+    command(
+        "python", "-c", build, "build", "book", "--warningiserror", "--keep-going", cwd=folder / "my book"
+    )
+    return folder / "my book"

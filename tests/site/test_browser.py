@@ -1,0 +1,119 @@
+import shutil
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from threading import Thread
+from urllib.parse import unquote, urlsplit
+
+import nbformat
+import pandas as pd
+import pytest
+import yaml
+from bs4 import BeautifulSoup
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = shutil.which("chromium")
+CONTENTS = yaml.safe_load((Path(__file__).parents[2] / "book/_toc.yml").read_text())
+PAGES = ["index", *(chapter["file"] for part in CONTENTS["parts"] for chapter in part["chapters"])]
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")]
+
+
+@pytest.fixture(scope="module")
+def html(project):
+    return project / "_build/html"
+
+
+@pytest.fixture(scope="module")
+def address(html):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=html)) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture
+def visit(browser, address):
+    """Opens a page. An error, a missing file or a request to any other site then fails the test."""
+    faults, page = [], browser.new_page()
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
+    page.route(
+        lambda url: not url.startswith(address),
+        lambda route: (faults.append(route.request.url), route.abort()),
+    )
+
+    def go(name):
+        page.goto(f"{address}{name}.html")
+        page.evaluate("window.MathJax?.startup?.promise")
+        return page
+
+    yield go
+    page.close()
+    assert not faults
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_shows_its_mathematics_and_images_and_fits_a_phone(visit, name):
+    page = visit(name)
+    assert page.locator("article .math").count() >= (name.startswith("chapters") and "07" not in name)
+    assert page.locator("article .math:not(:has(mjx-container)), mjx-merror").count() == 0
+    images = page.locator("article img").evaluate_all("all => all.map(i => [i.naturalWidth, i.alt])")
+    assert all(width > 0 and len(alt) > 5 and "_images/" not in alt for width, alt in images)
+    assert "{glue" not in page.inner_text("article")
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.wait_for_function("document.documentElement.scrollWidth <= 375", timeout=3000)
+
+
+@pytest.mark.parametrize(("name", "n_controls"), [(PAGES[5], 1), (PAGES[6], 1), (PAGES[7], 4)])
+def test_each_control_changes_what_is_shown(visit, name, n_controls):
+    sliders = visit(name).locator(".slider").all()
+    assert len(sliders) == n_controls
+    for slider in sliders:
+        shown = []
+        for key in ("Home", "ArrowRight", "End"):
+            slider.locator("input").press(key)
+            shown.append(slider.locator(".frame:visible").inner_html())
+        assert len(set(shown)) == 3
+
+
+def test_solutions_are_folded_and_have_run(visit):
+    for name in PAGES[1:8]:
+        solutions = visit(name).locator("#exercises .tag_hide-cell").all()
+        assert 2 <= len(solutions) <= 3
+        for solution in solutions:
+            assert not solution.locator(".cell_output").is_visible()
+            solution.locator("summary").click()
+            assert solution.locator(".cell_output").inner_text().strip()
+
+
+def test_tables_and_notebooks_download(visit, html):
+    page = visit(PAGES[7])
+    for name in ("zappos_table1.csv", "zappos_table1.tex", "imdp_table1.csv", "imdp_table1.tex"):
+        with page.expect_download() as download:
+            page.get_by_role("link", name=name).click()
+        if name.endswith(".csv"):
+            assert {"the paper's", "this run"} < set(pd.read_csv(download.value.path())["source"])
+        else:
+            assert download.value.path().read_text(encoding="ascii").startswith(r"\begin{tabular}")
+    source = page.locator("a.btn-download-source-button").get_attribute("href")
+    assert nbformat.read(html / "chapters" / source, 4).metadata.kernelspec.name == "python3"
+
+
+def test_no_link_is_broken(html):
+    pages = {
+        (html / f"{name}.html"): BeautifulSoup((html / f"{name}.html").read_text(), "html.parser")
+        for name in PAGES
+    }
+    for path, page in pages.items():
+        for link in (urlsplit(anchor["href"]) for anchor in page.select("a[href]")):
+            if not link.scheme:
+                target = (path.parent / unquote(link.path)).resolve() if link.path else path
+                assert target.is_file(), (path.name, link)
+                assert not link.fragment or pages[target].find(id=unquote(link.fragment)), (path.name, link)

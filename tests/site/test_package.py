@@ -1,0 +1,42 @@
+import shutil
+import subprocess
+
+import pytest
+
+from lib.errors import InputError
+from lib.project import init
+from lib.runs.notebooks import read_record
+
+
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.slow
+def test_a_wheel_builds_the_book_without_the_checkout(project):
+    assert (project / "_build/html/index.html").is_file()
+    commits = [read_record(page).commit for page in project.glob("book/chapters/*.ipynb")]
+    assert commits == [None] * 7, "the kernels imported the installed package"
+
+
+@pytest.mark.slow
+def test_a_git_address_gives_the_same_sources(install, root, tmp_path):
+    repository = tmp_path / "repository"
+    init(repository)
+    expected = files(repository)
+    shutil.copytree(root / "lib", repository / "lib")
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(root / name, repository)
+    for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
+        subprocess.run(["git", *command.split()], cwd=repository, check=True, capture_output=True)
+    install(f"git+{repository.as_uri()}")("recbook", "init", tmp_path / "book")
+    assert files(tmp_path / "book") == expected
+
+
+@pytest.mark.parametrize("mine", ["book/index.md", "notebooks"])
+def test_init_writes_nothing_if_a_file_is_in_the_way(tmp_path, mine):
+    (tmp_path / mine).parent.mkdir(exist_ok=True)
+    (tmp_path / mine).write_text("mine")
+    with pytest.raises(InputError, match="nothing was written"):
+        init(tmp_path)
+    assert list(files(tmp_path).values()) == [b"mine"]
