@@ -12,8 +12,13 @@ parse:
   myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 sphinx:
-  extra_extensions: [lib.runs.book, sphinx-mathjax-offline]
   config:
+    extensions: # Jupyter Book's own, less sphinx_thebe, whose script raises an error on every page
+      [sphinx_togglebutton, sphinx_copybutton, myst_nb, jupyter_book, sphinx_external_toc, sphinx_book_theme,
+       sphinxcontrib.bibtex, lib.runs.book, sphinx-mathjax-offline]
+    html_context: { default_mode: auto }
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
     suppress_warnings: [mystnb.unknown_mime_type] # the run record, which is for programs
     bibtex_reference_style: author_year
     html_theme_options:

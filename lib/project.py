@@ -6,7 +6,8 @@ from pathlib import Path
 from lib.errors import InputError
 
 _LIB = Path(__file__).resolve().parent
-SOURCES = _LIB / "_project" if (_LIB / "_project").is_dir() else _LIB.parent
+_BUNDLED = _LIB.with_name("recbook_sources")
+SOURCES = _BUNDLED if _BUNDLED.is_dir() else _LIB.parent
 PARTS = ("_config.yml", "constraints.txt", "book", "notebooks")
 PARTS_OF_DATA = ("README.md", "grids", "phrasings", "published", "records")  # and not a data set
 

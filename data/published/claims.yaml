@@ -214,7 +214,7 @@ claims:
     paper: imdp
     where: Table 1
     claim: Three minutes do not solve the MILP, but fifty add little.
-    theirs: 50 minutes add 0.5 points
+    theirs: 50 minutes add 0.55 points
     rule: holds
     test: >-
       At 3 minutes, optimality is unproved on more than half of the instances.

@@ -1,5 +1,6 @@
 """The paper's linear program (4.1) and mixed integer linear program (4.4), in PuLP."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +23,7 @@ class Program:
 
 def lp_4_1(model: Model, mass: float = 1.0, clock: Clock = FOREVER) -> Program:
     """The best policy that sees the state. Occupancies count `mass` runs of the process."""
-    S, n_actions = range(len(model.r)), model.r.shape[1]
+    S = range(len(model.r))
     A = [np.flatnonzero(model.allowed[o]).tolist() for o in model.theta]
 
     problem = pulp.LpProblem("mdp", pulp.LpMaximize)
@@ -30,15 +31,8 @@ def lp_4_1(model: Model, mass: float = 1.0, clock: Clock = FOREVER) -> Program:
     d = [problem.add_variable(f"d_{s}", lowBound=0) for s in S]
 
     problem += LpAffineExpression((u[s, a], float(model.r[s, a])) for s, a in u)
-    # Flow into s comes by γP(s', a, s); equation 4.1 as printed has the two states swapped.
-    arriving = (model.moves[[s * n_actions + a for s, a in u]] @ model.hubs).tocsc()
-    flows = np.fromiter(u.values(), object)
-    for s in clock.within(S):
-        into = slice(*arriving.indptr[s : s + 2])
-        inflow = LpAffineExpression(
-            zip(flows[arriving.indices[into]], arriving.data[into].tolist(), strict=True)
-        )
-        problem += d[s] == mass * model.p0[s] + inflow
+    for s, inflow in clock.within(zip(S, _inflows(model, u), strict=True)):
+        problem += d[s] == mass * model.p0[s] + inflow  # Σ γ P(s', a, s) u(s', a)
         problem += d[s] == lpSum(u[s, a] for a in A[s])
     return Program(problem, u, d, psi={})
 
@@ -80,3 +74,13 @@ def factor_actions(program: Program, n_seen: int, factors: tuple[int, ...]) -> N
         for (o, a), psi in program.psi.items():
             problem += psi <= psi_i[o][np.unravel_index(a, factors)[i]]
             psi.cat = pulp.LpContinuous
+
+
+def _inflows(model: Model, u: Variables) -> Iterator[LpAffineExpression]:
+    """Flow into s comes by P(s', a, s); equation 4.1 as printed has the two states swapped."""
+    arriving = (model.moves[[s * model.r.shape[1] + a for s, a in u]] @ model.hubs).tocsc()
+    flows = np.fromiter(u.values(), object)
+    for into in map(slice, arriving.indptr, arriving.indptr[1:]):
+        yield LpAffineExpression(
+            zip(flows[arriving.indices[into]], arriving.data[into].tolist(), strict=True)
+        )

@@ -12,6 +12,7 @@ from IPython.display import HTML, Markdown
 from myst_nb import glue
 
 Columns = Mapping[str, tuple[str, str]]  # a name's heading and format
+BREAK = "\u2028"  # starts a new line in a cell
 TEX = {"\u00a0±\u00a0": r" $\pm$ ", "↑": r"$\uparrow$", "↓": r"$\downarrow$", "–": "--"}
 
 
@@ -28,7 +29,9 @@ def glue_values(**values: Any) -> None:
 
 def show(frame: pd.DataFrame, columns: Columns | None = None, missing: str = "–") -> HTML:
     """A table. A `<name>_ci` column joins its column as "± ..."."""
-    table = _formatted(frame, columns, missing).to_html(index=False, border=0, escape=True)
+    table = (
+        _formatted(frame, columns, missing).to_html(index=False, border=0, escape=True).replace(BREAK, "<br>")
+    )
     return HTML(
         f'<div class="recbook-table mathjax_ignore tex2jax_ignore" style="overflow-x: auto">{table}</div>'
     )

@@ -64,6 +64,7 @@ def curves(
                 ax=ax,
             )
         ax.set(xlabel=label, ylabel=y_label)
+        ax.locator_params("x", nbins=4)
     if legend := axes[0].get_legend():
         legend.remove()
         axes[0].figure.legend(loc="outside upper center", ncols=5, frameon=False)

@@ -23,13 +23,13 @@ def scores_by_method(table: pd.DataFrame) -> None:
 
 def race(traces: pd.DataFrame) -> None:
     """From the columns `method`, `seconds`, `score` and `bound`."""
-    axes = panels(2)
+    axes = panels(2, sharey=True)
     for (method, rows), marker in zip(traces.groupby("method", sort=False), "s^vo", strict=False):
         for ax, y in zip(axes, ("score", "bound"), strict=True):
             style = {"color": COLOURS[method], "marker": marker, "markevery": [-1], "where": "post"}
             ax.step(rows["seconds"], rows[y], label=method, **style)
     for ax, label in zip(axes, ("score of the best table so far", "bound on all tables"), strict=True):
-        ax.set(xscale="log", xlabel="seconds", ylabel=label)
+        ax.set(xscale="log", xlabel="seconds", ylabel=SCORE, title=label)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     axes[0].figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False

@@ -93,7 +93,7 @@ def records_table(recipe: Recipe, records: Sequence[Record]) -> pd.DataFrame:
             "profile": record.parameters["profile"],
             "data_fingerprint": record.real_data,
         }
-        for record in records
+        for record in sorted(records, key=lambda record: record.parameters.get("methods", []))
         for metrics in record.rows
     ]
     return pd.DataFrame(rows).sort_values(varied, kind="stable", ignore_index=True)

@@ -30,7 +30,7 @@ from lib.shop.visits import Visits
 # Standard deviations of Gaussian priors.
 COMMON_SD, TASTE_SD, LEAVE_SD, LEVEL_SD, SHARE_SD = 10.0, 1.5, 1.0, 2.0, 1.0
 SAMPLE = 40_000  # visitors on whom starts are compared; the winner is then refined on all
-ROUNDS, LAST_ROUNDS = 16, 1  # of 60 L-BFGS steps at most, in a start and in that refinement
+ROUNDS = {"all": 16, "sample": 4, "refinement": 1}  # at most, of 60 L-BFGS steps each
 PURCHASE_RATE = 0.02  # assumed of a log without orders
 
 
@@ -52,11 +52,15 @@ def fit_customers(
     share = SAMPLE / visits.visitors.sum()
     sample = replace(whole, visits=visits.split(share, rng)[0]) if share < 1 else whole
     fits = [
-        sample.maximise(_from_low_rank(sample.visits, n_segments, rng), ROUNDS)
+        sample.maximise(
+            _from_low_rank(sample.visits, n_segments, rng), ROUNDS["sample" if share < 1 else "all"]
+        )
         for _ in progress(range(n_starts), "customer model")
     ]
     x = min(fits, key=lambda x: sample.loss(x)[0])
-    shares, taste, leave, level = whole.unpack(x if sample is whole else whole.maximise(x, LAST_ROUNDS))
+    shares, taste, leave, level = whole.unpack(
+        x if sample is whole else whole.maximise(x, ROUNDS["refinement"])
+    )
     fitted = Customers(
         np.exp(shares[:, 0]), (taste + level) / kappa_n, (leave + level)[:, 0], kappa_n, kappa_n
     )

@@ -1,6 +1,5 @@
 """Typing comments in a notebook, and seeing items."""
 
-import base64
 import html
 from typing import Any, Self
 
@@ -10,7 +9,8 @@ from IPython.display import HTML, display
 
 from lib.dialog.chat import Search
 from lib.dialog.phrasings import score_phrasings
-from lib.report.published import PUBLISHED
+from lib.project import SOURCES
+from lib.report.controls import cards
 from lib.studies import zappos
 from lib.studies.shoes import World, prepare
 
@@ -36,11 +36,15 @@ class Chat:
 
     def say(self, comment: str) -> HTML:
         reply = self.search.say(comment)
-        cards = "".join(map(self._card, reply.items, reply.chances))
+        labels = [self.catalogue.attributes.describe(self.catalogue.labels[item]) for item in reply.items]
+        shown = {
+            "image": [self.catalogue.images[item] for item in reply.items],
+            "title": [f"{chance:.0%}" for chance in reply.chances],
+        }
         return HTML(
             '<div class="mathjax_ignore tex2jax_ignore">'
             f"<p><b>“{html.escape(comment)}”</b><br>{html.escape(reply.text)}</p>"
-            f'<div style="display: flex; flex-wrap: wrap; gap: 8px">{cards}</div></div>'
+            f"{cards(pd.DataFrame(shown).assign(alt=labels, caption=labels)).data}</div>"
         )
 
     def run(self) -> None:
@@ -49,19 +53,10 @@ class Chat:
         while comment := input("What are you after? (Enter alone ends) ").strip():
             display(self.say(comment))
 
-    def _card(self, item: int, chance: float) -> str:
-        labels = html.escape(self.catalogue.attributes.describe(self.catalogue.labels[item]))
-        image = base64.b64encode(self.catalogue.images[item]).decode()
-        return (
-            f'<div style="width: 136px; font-size: 0.75em">'
-            f'<img alt="{labels}" src="data:image/jpeg;base64,{image}">'
-            f"<br><b>{chance:.0%}</b> {labels}</div>"
-        )
-
 
 def phrasing_accuracy() -> pd.DataFrame:
     """On the model-written comments that were kept from the lexicon, by kind of comment and in all."""
-    table = pd.read_csv(PUBLISHED.with_name("phrasings") / "test.csv", keep_default_na=False)
+    table = pd.read_csv(SOURCES / "data/phrasings/test.csv", keep_default_na=False)
     scored = score_phrasings(table)
     both = pd.concat([scored, scored.assign(kind="all")])
     return both.groupby("kind", sort=False)["right"].agg(comments="size", right="mean").reset_index()

@@ -24,7 +24,8 @@ def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
     study: type[Common] = import_module(f"lib.studies.{notebook.study}").Settings
     defaults: dict[str, Any] = {"split": "validation"} if "split" in study.model_fields else {}
     defaults |= {name: value for name, value in notebook.own_parameters.items() if value is not None}
-    for name in defaults.keys() & {"data_dir", "items_csv", "images_dir", "wanted_file", "unwanted_file"}:
+    paths = {name for name, field in study.model_fields.items() if field.annotation == Path | None}
+    for name in defaults.keys() & paths:
         defaults[name] = path.parent / Path(str(defaults[name])).expanduser()
 
     checked = []

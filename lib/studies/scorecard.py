@@ -3,6 +3,7 @@
 import pandas as pd
 
 from lib.report.intervals import means
+from lib.report.page import BREAK
 from lib.report.published import claims, published
 from lib.report.verdicts import verdict
 from lib.studies import evidence, recorded
@@ -16,7 +17,7 @@ def scorecard() -> pd.DataFrame:
     checks, table = evidence.shoes() | evidence.reviews() | evidence.rules() | propositions(), claims()
     found = [[] if claim.rule == "untestable" else checks[claim.id] for claim in table.itertuples()]
     ours = [
-        "; ".join(f"{check.finding}\u00a0{'✓' if check.passed else '✗'}" for check in each) for each in found
+        BREAK.join(f"{check.finding}\u00a0{'✓' if check.passed else '✗'}" for check in each) for each in found
     ]
     table["ours"] = pd.Series(ours).where(table["rule"] != "untestable", table["test"])
     table["verdict"] = list(map(verdict, table["rule"], found))
