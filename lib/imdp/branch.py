@@ -42,6 +42,8 @@ def branch_and_bound(best: Best) -> Iterator[None]:
         while dive:
             ceiling, _, region = dive.pop()
             node = assess(region)
+            if node.bound <= best.target:
+                closed = max(closed, node.bound)
             for bound, child in _children(node, -ceiling):
                 if bound <= best.target:
                     closed = max(closed, bound)
@@ -101,7 +103,10 @@ def _by_clairvoyant(best: Best, region: Region) -> Node:
     seeing = model.clairvoyant(region.allowed, region.v, clock=best.clock)
     regrets = np.where(region.allowed[model.theta], np.minimum(seeing.advantages, 0), 0)
     terms = np.where(region.allowed, model.by_observation(region.d_lo[:, None] * regrets), -np.inf)
-    votes = vote(model, seeing, region.allowed)
-    best.offer(votes.argmax(1))
     bound = model.p0 @ seeing.values + model.lifetime * seeing.regret + terms.max(1).sum()
-    return Node(replace(region, v=seeing.values), bound, terms.max(1, keepdims=True) - terms, -votes.max(1))
+    conflict = np.zeros(len(terms))
+    if bound > best.target:  # most nodes are leaves, and are spared this
+        votes = vote(model, seeing, region.allowed)
+        best.offer(votes.argmax(1))
+        conflict = -votes.max(1)
+    return Node(replace(region, v=seeing.values), bound, terms.max(1, keepdims=True) - terms, conflict)

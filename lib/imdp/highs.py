@@ -54,9 +54,9 @@ def _maximise_here(arrays: dict[str, np.ndarray], options: dict[str, Any], repor
     for name in ("start", "index", "value"):
         setattr(lp.a_matrix_, f"{name}_", arrays[name].tolist())
     highs.silent()
-    highs.passModel(lp)
     for option, value in options.items():
         highs.setOptionValue(option, value)
+    highs.passModel(lp)
     if len(chosen):
         highs.setSolution(len(chosen), chosen, np.ones(len(chosen)))  # it works out the other variables
     highs.cbMipImprovingSolution.subscribe(

@@ -79,6 +79,8 @@ def _run(
             best.cap(bound * best.unit / _mass(best.model))
 
     options = {"mip_rel_gap": RELATIVE_GAP / 10, "mip_abs_gap": 1e-9, "mip_feasibility_tolerance": tolerance}
+    if best.model.lifetime > 100:  # HiGHS drops probabilities below 1e-9, and over a long life those add up
+        options["small_matrix_value"] = 1e-12
     maximise(arrays, options | {"time_limit": best.clock.left}, report)
 
 

@@ -53,7 +53,7 @@ def solve(
     if method == "best":
         nodes = branch_and_bound(best)
         for stale in descents:
-            for _ in range(2 + stale // 20):  # the longer that search finds nothing, the more goes to proof
+            for _ in range(2 + stale // 4):  # the longer that search finds nothing, the more goes to proof
                 if best.done:
                     return best.solution()
                 next(nodes, None)
