@@ -15,7 +15,7 @@ sphinx:
   config:
     extensions: # Jupyter Book's own, less sphinx_thebe, whose script raises an error on every page
       [sphinx_togglebutton, sphinx_copybutton, myst_nb, jupyter_book, sphinx_external_toc, sphinx_book_theme,
-       sphinxcontrib.bibtex, lib.runs.book, sphinx-mathjax-offline]
+       sphinx_comments, sphinxcontrib.bibtex, lib.runs.book, sphinx-mathjax-offline]
     html_context: { default_mode: auto }
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code

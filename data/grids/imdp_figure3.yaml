@@ -3,7 +3,7 @@ notebook: 05_interpretable_mdp.ipynb
 grid:
   profile: paper
   log: [tours2018, tours2020, clothes]
-  methods: [[static, iterated, best]]
+  methods: [[static, iterated, pagewise, best]]
   questions: none
   n_instances: 50
   n_fits: 10

@@ -194,6 +194,15 @@ claims:
     theirs: 61.1% against 33.8% and 31.8%
     rule: beats
     test: milp_3min against static and against iterated, in score, on the 2018 log. A run with no policy scores 0.
+  - id: traffic-matters
+    paper: imdp
+    where: Section 6.2
+    claim: The gain comes from allowing for how rules change who visits each page.
+    theirs: no figures
+    rule: holds
+    test: >-
+      For each log, over 50 instances, choosing each page's rule as if no other page had one wins less than 90% of
+      the best table's lead over static. This rule alone was written after a trial on the same logs had been seen.
   - id: iterating-hurts
     paper: imdp
     where: Section 6.2

@@ -71,14 +71,14 @@ def _root(best: Best) -> tuple[Callable[[Region], Node], Region]:
     model, columns = best.model, Columns.of(best.model)
     region = Region(model.allowed, *occupancy_range(model, best.clock.share(0.05), 30), best.seeing.values)
     if max(model.r.size, model.allowed.size * columns.shape[0]) * columns.shape[1] <= MAX_CELLS / 4:
-        seeing, node = best.bound, _by_lagrangian(best, columns, region)
-        best.cap(node.bound)
-        if best.bound - best.value < (seeing - best.value) / 2:
+        seeing, node = best.bound, _by_lagrangian(best, columns, region, whole=True)
+        if node.bound - best.value < (seeing - best.value) / 2:
             return partial(_by_lagrangian, best, columns), node.region
     return partial(_by_clairvoyant, best), region
 
 
-def _by_lagrangian(best: Best, columns: Columns, region: Region) -> Node:
+def _by_lagrangian(best: Best, columns: Columns, region: Region, whole: bool = False) -> Node:
+    """The bound of the `whole` set of policies is passed on as it falls."""
     model = best.model
     bound, slack = certificate(model, region)
     while bound > best.target and best.clock.left:
@@ -89,6 +89,8 @@ def _by_lagrangian(best: Best, columns: Columns, region: Region) -> Node:
         if bound > best.target:
             region = narrow(model, columns, region, slack, bound - best.value)
             bound, slack = certificate(model, region)
+        if whole:
+            best.cap(bound)
         if bound - best.value > PROGRESS * lead:
             break
     policy = slack.argmin(1)

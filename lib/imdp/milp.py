@@ -20,6 +20,8 @@ from lib.imdp.model import Model
 from lib.imdp.solution import RELATIVE_GAP, Best
 
 MAX_COEFFICIENTS = 10_000_000
+GAP = RELATIVE_GAP / 10  # HiGHS drops branches within this of its best, and leaves them out of its bound
+TRUSTED_LIFETIME = 2000  # steps; over more, HiGHS's tolerances add up, and its bound can miss the optimum
 
 
 def run_milp(best: Best, tight: bool, factors: tuple[int, ...]) -> None:
@@ -28,7 +30,7 @@ def run_milp(best: Best, tight: bool, factors: tuple[int, ...]) -> None:
     if factors:
         factor_actions(program, len(best.model.allowed), factors)
     # By default ψ may miss 0 by 1e-6, which can leave a gap of that size after HiGHS has finished.
-    for tolerance in (1e-6, 1e-9):
+    for tolerance in (1e-6, 1e-9) if best.model.lifetime <= TRUSTED_LIFETIME else (1e-6,):
         if not best.done:
             _run(best, program, lambda psi: psi.argmax(1), tolerance)
 
@@ -75,12 +77,10 @@ def _run(
     def report(point: np.ndarray | None, bound: float) -> None:
         if point is not None:
             best.offer(as_policy(np.where(allowed, point[places], -np.inf)))
-        if math.isfinite(bound):
-            best.cap(bound * best.unit / _mass(best.model))
+        if math.isfinite(bound) and best.model.lifetime <= TRUSTED_LIFETIME:
+            best.cap((bound + GAP * abs(bound)) * best.unit / _mass(best.model))
 
-    options = {"mip_rel_gap": RELATIVE_GAP / 10, "mip_abs_gap": 1e-9, "mip_feasibility_tolerance": tolerance}
-    if best.model.lifetime > 100:  # HiGHS drops probabilities below 1e-9, and over a long life those add up
-        options["small_matrix_value"] = 1e-12
+    options = {"mip_rel_gap": GAP, "mip_abs_gap": 1e-9, "mip_feasibility_tolerance": tolerance}
     maximise(arrays, options | {"time_limit": best.clock.left}, report)
 
 

@@ -13,7 +13,7 @@ from lib.errors import InputError
 from lib.imdp.branch import branch_and_bound
 from lib.imdp.clock import Clock, OutOfTime
 from lib.imdp.formulations import lp_4_1
-from lib.imdp.milp import check_size, run_milp
+from lib.imdp.milp import TRUSTED_LIFETIME, check_size, run_milp
 from lib.imdp.model import Model
 from lib.imdp.search import restarts
 from lib.imdp.solution import Best, Solution
@@ -50,19 +50,19 @@ def solve(
         best.offer(start)
     descents = restarts(best, np.random.default_rng(seed))
 
-    if method == "best":
+    if method in FRUITLESS:
+        warming = clock.share(1 if method == "local" else 0.1)
+        next(stale for stale in descents if stale >= FRUITLESS[method] or best.done or not warming.left)
+    if method in ("tight", "milp") and not best.done:
+        with suppress(OutOfTime):
+            run_milp(best, method == "tight", factors)
+    if method == "best" or (method != "local" and model.lifetime > TRUSTED_LIFETIME and not best.done):
         nodes = branch_and_bound(best)
         for stale in descents:
             for _ in range(2 + stale // 4):  # the longer that search finds nothing, the more goes to proof
                 if best.done:
                     return best.solution()
                 next(nodes, None)
-    if method in FRUITLESS:
-        warming = clock.share(1 if method == "local" else 0.1)
-        next(stale for stale in descents if stale >= FRUITLESS[method] or best.done or not warming.left)
-    if method != "local" and not best.done:
-        with suppress(OutOfTime):
-            run_milp(best, method == "tight", factors)
     return best.solution()
 
 

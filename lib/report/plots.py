@@ -22,6 +22,7 @@ COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rcr_rejection", "reject", "milp"), RED),
     "relaxation": BROWN,
     "randomized": PINK,
+    "pagewise": GREY,
 }
 
 

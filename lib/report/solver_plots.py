@@ -29,7 +29,7 @@ def race(traces: pd.DataFrame) -> None:
             style = {"color": COLOURS[method], "marker": marker, "markevery": [-1], "where": "post"}
             ax.step(rows["seconds"], rows[y], label=method, **style)
     for ax, label in zip(axes, ("score of the best table so far", "bound on all tables"), strict=True):
-        ax.set(xscale="log", xlabel="seconds", ylabel=SCORE, title=label)
+        ax.set(xscale="log", xlabel="seconds", ylabel="score", title=label)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     axes[0].figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
@@ -66,3 +66,4 @@ def growth(times: pd.DataFrame) -> None:
                 palette=COLOURS, estimator="median", errorbar=("pi", 100), ax=ax,
             )  # fmt: skip
         ax.set(yscale="log", xlabel="variables", ylabel="seconds to a proof", title=title)
+        ax.locator_params("x", integer=True)

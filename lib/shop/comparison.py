@@ -10,18 +10,28 @@ from lib.imdp.randomized import solve_randomized, solve_relaxation
 from lib.imdp.solution import Solution
 from lib.imdp.solve import solve
 from lib.shop.customers import Customers
-from lib.shop.rules import best_slates, clairvoyant, iterated, no_recommendations, static, static_slates
+from lib.shop.rules import (
+    best_slates,
+    clairvoyant,
+    iterated,
+    no_recommendations,
+    pagewise,
+    static,
+    static_slates,
+)
 from lib.shop.traffic import Traffic
 
-Method = Literal["static", "iterated", "milp", "imdp", "tight", "local", "best", "relaxation", "randomized"]
+Method = Literal[
+    "static", "iterated", "pagewise", "milp", "imdp", "tight", "local", "best", "relaxation", "randomized"
+]
 
 
 def run_method(customers: Customers, method: Method, time_limit: float) -> Solution:
     """`imdp` is the paper's MILP started from Static. The others are named as in `lib.imdp`."""
     model = customers.model()
     match method:
-        case "static" | "iterated":
-            policy = static(customers) if method == "static" else iterated(customers)
+        case "static" | "iterated" | "pagewise":
+            policy = {"static": static, "iterated": iterated, "pagewise": pagewise}[method](customers)
             return Solution(policy, model.evaluate(policy), math.nan, "heuristic")
         case "imdp":
             return solve(model, time_limit, "milp", start=static(customers))

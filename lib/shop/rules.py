@@ -40,6 +40,11 @@ def iterated(customers: Customers) -> np.ndarray:
     return policy
 
 
+def pagewise(customers: Customers) -> np.ndarray:
+    """On each page, what would gain most if no other page recommended anything."""
+    return Traffic(customers, no_recommendations(customers)).swap_gains(0).argmax(1)
+
+
 @dataclass(frozen=True)
 class Slot:
     """One place in every page's slate, as a policy of its own while the others stay fixed."""

@@ -118,6 +118,10 @@ def rules() -> Evidence:
         "imdp-beats-baselines": [
             differs(f"lead over {name}:", milp - score[name], 1, ".1%") for name in ("static", "iterated")
         ],
+        "traffic-matters": [
+            Check(f"ignoring that wins {kept:.1%} of the lead on {log}", kept < 0.9)
+            for log, kept in lead_kept().items()
+        ],
         "iterating-hurts": [
             Check(f"lower on {below} of {len(change)} instances", below >= len(change) / 4),
             Check(f"higher on {above}", below > above),
@@ -134,6 +138,12 @@ def rules() -> Evidence:
             )
         ],
     }
+
+
+def lead_kept() -> pd.Series:
+    """For each log, how much of the best table's lead over Static is won by choosing page by page."""
+    score = recorded.frame("imdp_figure3").pivot_table("score", "log", "method")
+    return (score["pagewise"] - score["static"]) / (score["best"] - score["static"])
 
 
 def _beats(rows: pd.DataFrame, one: str, other: str, *scores: str) -> list[Check]:

@@ -35,6 +35,19 @@ def test_each_exact_method_equals_brute_force(seed):
         assert model.allowed[np.arange(len(model.allowed)), solution.policy].all()
 
 
+@pytest.mark.parametrize("method", ["best", "tight", "milp"])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_discount_very_near_1_with_tiny_probabilities(seed, method):
+    rng = np.random.default_rng(seed)
+    P, r = rng.random((12, 3, 12)) ** 30, rng.normal(-50, 1, (12, 3))
+    model = Model(
+        P / P.sum(2, keepdims=True), r, np.eye(12)[0], np.arange(12) % 3, np.ones((3, 3), dtype=bool), 0.99999
+    )
+    solution, best = solve(model, method=method), brute_force(model).value
+    assert (solution.value, solution.status) == (pytest.approx(best, rel=1e-6), "optimal")
+    assert min(at.bound for at in solution.trace) >= best - 1e-9 * abs(best)
+
+
 @pytest.mark.parametrize("waiting", [0, branch.MAX_WAITING])
 @pytest.mark.parametrize("seed", range(30))
 def test_branch_and_bound_alone_finds_the_optimum_from_a_poor_start(monkeypatch, seed, waiting):

@@ -7,7 +7,7 @@ import pytest
 from lib.imdp.solve import solve
 from lib.shop.checks import monte_carlo, recovery
 from lib.shop.fit import as_customers, fit_customers, lead_in_likelihood
-from lib.shop.rules import Slot, best_slates, clairvoyant, static_slates
+from lib.shop.rules import Slot, best_slates, clairvoyant, pagewise, static_slates
 from lib.shop.simulation import invent_customers, simulate
 from lib.shop.traffic import Traffic
 from lib.shop.visits import Visits
@@ -52,6 +52,15 @@ def test_alternating_search_ends_between_static_and_the_proved_optimum(seed, siz
     for page, row in enumerate(slates.tolist()):
         shown = [product for product in row if product != page]
         assert row[: len(shown)] == shown == list(dict.fromkeys(shown)), "no repeats, and empty slots last"
+
+
+def test_pagewise_is_each_pages_best_rule_when_alone():
+    customers, pages = shop(1), np.arange(5)
+    alone = [
+        [Traffic(customers, np.where(pages == page, product, pages)).value for product in pages]
+        for page in pages
+    ]
+    assert pagewise(customers).tolist() == np.argmax(alone, axis=1).tolist()
 
 
 def test_simulated_slates_convert_at_the_exact_rate():
