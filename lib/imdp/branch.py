@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lib.imdp.bounds import MAX_CELLS, Columns, occupancy_range
-from lib.imdp.lagrangian import Region, certificate, descend, narrow
+from lib.imdp.narrowing import Region, certificate, descend, narrow
 from lib.imdp.search import vote
 from lib.imdp.solution import Best
 

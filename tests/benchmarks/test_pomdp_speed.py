@@ -7,7 +7,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 import sysconfig
 import time
 from pathlib import Path
@@ -18,8 +17,8 @@ import pytest
 from lib.imdp.cassandra import read_pomdp
 
 FILES = sorted(Path(os.environ.get("RECBOOK_DATA", "no data")).resolve().glob("pomdp/*"))
-PAYNT = os.environ.get("PAYNT_PYTHON", sys.executable)
-pytestmark = pytest.mark.benchmark
+PAYNT = os.environ.get("PAYNT_PYTHON")
+pytestmark = [pytest.mark.benchmark, pytest.mark.skipif(not PAYNT, reason="needs PAYNT_PYTHON")]
 
 
 def run(*command):

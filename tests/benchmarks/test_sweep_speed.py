@@ -35,7 +35,9 @@ def test_64_runs_with_8_jobs_give_64_rows(timed, root, tmp_path):
     notebook, seeds = root / "notebooks/05_interpretable_mdp.ipynb", ",".join(map(str, range(8)))
     grid = f"-g seed={seeds} -g kappa_r=0.3,0.4,0.5,0.6,0.7,0.8,0.9,1 -g methods=imdp -g n_instances=1"
     seconds, memory = timed(
-        f"recbook sweep '{notebook}' {grid} -o out --jobs 8", tmp_path, RECBOOK_CACHE=str(tmp_path / "cache")
+        f"recbook sweep '{notebook}' {grid} -g questions=none -o out --jobs 8",
+        tmp_path,
+        RECBOOK_CACHE=str(tmp_path / "cache"),
     )
     print(f"\n64 runs with 8 jobs: {seconds:.0f} s, {memory:.1f} GB")
     table = pd.read_csv(tmp_path / "out/results.csv")

@@ -7,7 +7,7 @@ import pytest
 from lib.imdp.bounds import Columns, occupancy_range
 from lib.imdp.clock import FOREVER
 from lib.imdp.examples import random_model
-from lib.imdp.lagrangian import Region, certificate, descend, narrow
+from lib.imdp.narrowing import Region, certificate, descend, narrow
 from lib.shop.simulation import invent_customers
 
 

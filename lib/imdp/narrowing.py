@@ -1,4 +1,4 @@
-"""A bound that is cheap, and valid wherever its minimisation stops.
+"""A Lagrangian bound that is cheap, and valid wherever its minimisation stops.
 
 For any vector v with advantages A(s, a) = r(s, a) + γ P(s, a)·v - v(s), every policy has
 ρ(π) = p0·v + Σ_s d_π(s) A(s, π(θ(s))). So if d_lo ≤ d_π ≤ d_hi,
@@ -108,13 +108,8 @@ def narrow(model: Model, columns: Columns, region: Region, slack: np.ndarray, le
     )
     terms = np.dstack([radius + middle, radius - middle])  # for the most visits, and for the fewest
     free = terms.max(1).sum(0)
-    most = np.min(
-        [
-            free,
-            *(price + (terms - cost[..., None] * price).max(1).sum(0) for price in np.outer(PRICES, free)),
-        ],
-        0,
-    )
+    priced = [price + (terms - cost[..., None] * price).max(1).sum(0) for price in np.outer(PRICES, free)]
+    most = np.min([free, *priced], axis=0)
     up, down = most.reshape(2, n_parts, n_columns)[:, columns.part, columns.column]
     d = columns.from_start(model.p0, visits)
     d_hi = np.minimum(region.d_hi, d + up)
