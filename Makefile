@@ -15,7 +15,7 @@ book: $(SETUP)
 	@echo "The book is at $(CURDIR)/_build/html/index.html"
 
 test: $(SETUP)
-	"$(BIN)/pytest" --nbval -m "not benchmark"
+	"$(BIN)/pytest" --nbval -m "not benchmark" --numprocesses 2 --dist loadscope
 
 lint: $(SETUP)
 	"$(BIN)/ruff" check .

@@ -31,6 +31,7 @@ dependencies:
   - pyarrow>=17
   - pydantic>=2.12
   - pytest>=8
+  - pytest-xdist>=3.5
   - pytorch-cpu>=2.6
   - pyyaml>=6
   - requests>=2.32

@@ -42,9 +42,8 @@ def cards(pictures: pd.DataFrame) -> HTML:
         f"{_image(card.image, card.alt, 'width=136')}<br>{escape(card.caption)}</div>"
         for card in pictures.itertuples()
     )
-    return HTML(
-        f'<div style="display: flex; flex-wrap: wrap; gap: 1em; font-size: 85%">{"".join(each)}</div>'
-    )
+    style = "display: flex; flex-wrap: wrap; gap: 1em; margin: 1em 0; font-size: 85%"
+    return HTML(f'<div style="{style}">{"".join(each)}</div>')
 
 
 def _image(content: bytes, alt: str, size: str) -> str:

@@ -38,13 +38,12 @@ def _runs(kind: str, groups: dict[str, list[Record]]) -> str:
             f"{sum(record.seconds for record in records):,.0f}",
             _distinct([f"{record.started:%Y-%m-%d}" for record in records]),
             _distinct([(record.commit or "none")[:7] for record in records]),
-            _distinct(
-                ["{processor}, {cores} cores, {system}".format(**record.hardware) for record in records]
-            ),
         ]
 
-    headings = [kind, "data", "profile", "runs", "seconds", "date", "commit", "hardware"]
-    return _table(headings, [row(name, records) for name, records in groups.items()])
+    headings = [kind, "data", "profile", "runs", "seconds", "date", "commit"]
+    hardware = [record.hardware for records in groups.values() for record in records]
+    machines = _distinct(["{processor} ({cores} cores, {system})".format(**machine) for machine in hardware])
+    return f"Run on: {machines}.\n\n" + _table(headings, [row(*group) for group in groups.items()])
 
 
 def _distinct(values: list[str]) -> str:

@@ -5,18 +5,10 @@ import pytest
 
 from lib.errors import InputError
 from lib.project import init
-from lib.runs.notebooks import read_record
 
 
 def files(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-@pytest.mark.slow
-def test_a_wheel_builds_the_book_without_the_checkout(project):
-    assert (project / "_build/html/index.html").is_file()
-    commits = [read_record(page).commit for page in project.glob("book/chapters/*.ipynb")]
-    assert commits == [None] * 7, "the kernels imported the installed package"
 
 
 @pytest.mark.slow

@@ -12,10 +12,12 @@ import yaml
 from bs4 import BeautifulSoup
 from playwright.sync_api import sync_playwright
 
+from lib.runs.notebooks import read_record
+
 CHROMIUM = shutil.which("chromium")
 CONTENTS = yaml.safe_load((Path(__file__).parents[2] / "book/_toc.yml").read_text())
 PAGES = ["index", *(chapter["file"] for part in CONTENTS["parts"] for chapter in part["chapters"])]
-pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +35,8 @@ def address(html):
 
 @pytest.fixture(scope="module")
 def browser():
+    if not CHROMIUM:
+        pytest.skip("needs chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
@@ -57,6 +61,12 @@ def visit(browser, address):
     yield go
     page.close()
     assert not faults
+
+
+def test_a_wheel_builds_the_book_without_the_checkout(project):
+    assert (project / "_build/html/index.html").is_file()
+    commits = [read_record(page).commit for page in project.glob("book/chapters/*.ipynb")]
+    assert commits == [None] * 7, "the kernels imported the installed package"
 
 
 @pytest.mark.parametrize("name", PAGES)
