@@ -31,9 +31,8 @@ def _before_build(book: Path) -> None:
     try:
         run_stale_chapters(book.parent / "notebooks", book / "chapters")
         page, tables = book / "chapters/status.txt", status_tables(book / "chapters")
-        if not (
-            page.exists() and page.read_text(encoding="utf-8") == tables
-        ):  # or Sphinx would redo the page
+        unchanged = page.exists() and page.read_text(encoding="utf-8") == tables
+        if not unchanged:  # or Sphinx would redo the page
             write_text(page, tables)
     except InputError as error:
         sys.exit(f"recbook: {error}")  # Jupyter Book would wrap an exception in two tracebacks

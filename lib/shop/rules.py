@@ -18,9 +18,8 @@ def no_recommendations(customers: Customers) -> np.ndarray:
 
 def most_valued(customers: Customers, policy: np.ndarray, size: int = 1) -> np.ndarray:
     """(pages, size): the other products that the visitors found on each page under `policy` value most."""
-    value = Traffic(customers, policy).views.T @ np.exp(
-        customers.eta - customers.eta.max()
-    )  # (page, product)
+    liking = np.exp(customers.eta - customers.eta.max())
+    value = Traffic(customers, policy).views.T @ liking  # (page, product)
     np.fill_diagonal(value, -1)
     return np.argsort(-value, axis=1, kind="stable")[:, :size]
 

@@ -19,9 +19,8 @@ class Traffic:
         n = customers.n_products
         self.customers, self.slates = customers, slates.reshape(n, -1)
         buy, self.follow, self.menu = customers.weights()
-        self.offered = self.follow[:, self.slates] * (
-            self.slates != np.arange(n)[:, None]
-        )  # (segment, page, slot)
+        self.empty = self.slates == np.arange(n)[:, None]  # a page's own product stands for nothing
+        self.offered = self.follow[:, self.slates] * ~self.empty  # (segment, page, slot)
         self.alpha = buy + self.offered.sum(2) + self.menu.sum(1, keepdims=True) + 1
 
     @cached_property
@@ -49,7 +48,7 @@ class Traffic:
         """(pages, slots): what each recommendation adds, to first order; -inf for an empty slot."""
         better = self.values[:, self.slates] - self.values[..., None]
         worth = ((self.views / self.alpha)[..., None] * self.offered * better).sum(0)
-        return np.where(self.slates == np.arange(len(worth))[:, None], -np.inf, worth)
+        return np.where(self.empty, -np.inf, worth)
 
     def swap_gains(self, slot: int) -> np.ndarray:
         """(page, product): the exact gain of putting that product in that page's slot.

@@ -72,7 +72,7 @@ def sensitivity(world: World, settings: Settings) -> Tables:
         [dict(zip(("kappa_r", "kappa_n", "contrast"), p, strict=True)) for p in points], "sensitivity"
     ):
         customers = fit(world.visits, settings, **point)
-        scores = cached(score_slates, [customers.restricted(products) for products in world.instances], 1)
+        scores = cached(score_slates, world.shops_of(customers), 1)
         lead = scores["best"] - scores["static"]
         rows.append(point | scores.mean().to_dict() | {"lead": lead.mean(), "lead_ci": half_width(lead)})
     return {"sensitivity": pd.DataFrame(rows)}
@@ -121,9 +121,7 @@ def uncertainty(world: World, settings: Settings) -> Tables:
             "another resample": (one, two),
             "the other half": (half, rest),
         }.items():
-            makers, judges = (
-                [customers.restricted(products) for products in world.instances] for customers in pair
-            )
+            makers, judges = map(world.shops_of, pair)
             rows.append(
                 {"resample": resample, "scored_on": scored_on}
                 | cached(score_slates, judges, 1, makers).mean().to_dict()
@@ -149,9 +147,9 @@ ANSWERS: dict[str, Callable[[World, Settings], Tables]] = {
 
 def rules_by_kappa(world: World) -> dict[float, tuple[pd.Series, pd.DataFrame]]:
     """For each κ_R, the first instance's scores and rules."""
-    products, found = world.visits.products[world.instances[0]], {}
+    first, products, found = world.shops[0], world.visits.products[world.instances[0]], {}
     for kappa_r in KAPPA_R:
-        shop = replace(world.shops[0], kappa_r=kappa_r)
+        shop = replace(first, kappa_r=kappa_r)
         policies = {"static": static_slates(shop, 1)[:, 0], "best": best_slates(shop, 1)[:, 0]}
         found[kappa_r] = score_slates([shop], 1).iloc[0], rules_table(shop, products, policies)
     return found

@@ -73,6 +73,10 @@ class World:
             self.fits[i % len(self.fits)].restricted(products) for i, products in enumerate(self.instances)
         ]
 
+    def shops_of(self, customers: Customers) -> list[Customers]:
+        """The same instances, with other customers."""
+        return [customers.restricted(products) for products in self.instances]
+
 
 def run(settings: Settings) -> pd.DataFrame:
     return summarise(compare(prepare(settings), settings))
