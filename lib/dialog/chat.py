@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lib.dialog import lexicon
 from lib.dialog.catalogue import Attributes
 from lib.dialog.listener import Listener, Wish
 
@@ -32,12 +33,33 @@ class Search:
             return Reply(" ".join(notes) or known, [], [])
         if heard.unusable:
             notes.append(f"I can't use {' or '.join(heard.unusable)}.")
+        if heard.step:
+            usable = [self._stepped(w, heard.step) if w.attribute == "HeelHeight" else w for w in usable]
+        if heard.step > 0:  # who finds flats too flat has done with them
+            flats = set(lexicon.FLATS.split("|"))
+            self.wishes = [
+                w
+                for w in self.wishes
+                if not (w.wanted and w.attribute == "SubCategory" and w.values <= flats)
+            ]
         self.wishes = [old for old in self.wishes if not any(_overrules(new, old) for new in usable)]
         self.wishes += [wish for wish in usable if wish not in self.wishes]
         chances = np.prod([self._chance(name) for name in self.attributes.names], axis=0)
         best = np.argsort(-chances, kind="stable")[: self.n_shown]
         summary = "; ".join(map(_spoken, self.wishes))
         return Reply(" ".join([f"Looking for {summary}.", *notes]), best.tolist(), chances[best].tolist())
+
+    def _stepped(self, refusal: Wish, step: int) -> Wish:
+        """After "too high": the heights on show less the highest, or else the next one down. And likewise up.
+
+        It is a wish for those, since a refusal would let in heels with no label.
+        """
+        heights = [h for h in lexicon.HEIGHTS[::step] if h in self.listen.values["HeelHeight"]]
+        wishes = [wish for wish in self.wishes if wish.attribute == "HeelHeight"]
+        on_show = [h for h in heights if all((h in w.values) == w.wanted for w in wishes)] or heights
+        further = [h for h in heights[heights.index(on_show[0]) + 1 :] if h not in refusal.values]
+        chosen = [h for h in further if h in on_show] or further[:1] or heights[-1:]
+        return Wish("HeelHeight", frozenset(chosen), wanted=True)
 
     def _chance(self, attribute: str) -> np.ndarray:
         wishes = [wish for wish in self.wishes if wish.attribute == attribute]

@@ -1,11 +1,17 @@
 """What shoppers say, and the labels that it means. The patterns are model-written.
 
 A pattern matches whole words of lower-case text without apostrophes or hyphens; `_` is an optional space.
-Labels are those of UT-Zappos50K and of the drawn shoes.
+Its only capturing group is `DENIAL`. Labels are those of UT-Zappos50K and of the drawn shoes.
 """
 
 TOE, HEEL = "(?:toe[ds]?|front|tips?|nose)", "heel(?:s|ed)?"
-GAP = r"(?: (?!(?:and|not?|but|with|than|instead)\b)\w+){0,4}? "  # a few words that start no new wish
+AGAINST = "no[nt]?|never|nothing|neither|nowhere|hardly|without|except|avoid|hates?|cannot|(?:do|does|did|need|could|ca|wo|would|should|is|are|was|were|ai|must)nt|too|overly|less"
+FILLER = r"be|to|so|as|that|all|at|very|quite|even|any|much|way|super|damn|darn|near|longer|\w+ly|look|feel|seem|go|come|sit|wrap|up|down|a?round|in|on|an?|the|my"
+DENYING = f"(?:{AGAINST})(?: (?:{AGAINST}|{FILLER})){{0,4}}?"  # "isnt all that", "not be too"
+DENIAL = f"({DENYING})"
+WORD = rf" (?!(?:and|but|with|than|instead|{AGAINST})\b)\w+"  # one that starts no new wish
+GAP = f"(?:(?:{WORD}){{0,4}}?|(?:{WORD}){{0,6}}? {DENIAL}) "
+END = r"(?= *(?:$|[,.;!?])| (?:for|and|but|please|pls|thanks|though)\b)"  # of a phrase
 BOTH = "|".join  # a quality can come before or after its noun
 
 
@@ -22,13 +28,24 @@ def _toe(shape: str) -> str:
 def _heel(height: str) -> str:
     return BOTH(
         [
-            rf"(?:{height})(?: \w+)??_{HEEL}",
+            f"(?:{height})(?:{WORD})??_{HEEL}",
             f"(?:{height}){GAP}(?:of an?|of|in the|on the|at the) {HEEL}",
-            f"{HEEL}{GAP}(?:{height})",
+            rf"{HEEL}{GAP}(?:{height})(?! than \d)",
         ]
     )
 
 
+def _alone(height: str) -> str:
+    """Denied, a height needs no noun: "too high"."""
+    other_noun = rf"(?: \w+){{0,2}} {HEEL}| (?:top|boot|quality|end|pric|maintenance|key)"
+    return f"(?<!im )(?<!am ){DENIAL} (?:{height})(?!{other_noun})"
+
+
+LOW_WORDS = "low|lower|short|shorter|small|smaller|little|slight|tiny|kitten|modest|bit"
+MEDIUM_WORDS = "mid|medium|moderate|middling|average"
+HIGH_WORDS = "(?:nice and )?high|hi|higher|tall|taller|big|serious height"
+FLATS, HEELS = "Flats|Flat|Slipper Flats", "Heels|Heel|Slipper Heels"
+LOW = "Under 1in|1in - 1 3/4in|Low"
 HIGH = "3in - 3 3/4in|4in - 4 3/4in|5in & over|High"
 WORDS = {
     "Category": {
@@ -47,8 +64,8 @@ WORDS = {
         "Crib Shoes": "crib(?:_shoes?)?|newborn",
         "Firstwalker": f"first_walkers?|first(?:{GAP})steps|(?:learning|start(?:ed|ing)|beginning) to walk|started walking",
         "Prewalker": "pre_walkers?|(?:isnt|not|doesnt|cant) (?:yet )?walk(?:ing)? yet|still crawling",
-        "Flats|Flat|Slipper Flats": "flats|ballet(?: flats?| shoes?| pumps?)?|ballerinas?(?: flats?)?",
-        "Heels|Heel|Slipper Heels": "heels|pumps?|stilettos?|court shoes?",
+        FLATS: "flats|ballet(?: flats?| shoes?| pumps?)?|ballerinas?(?: flats?)?",
+        HEELS: f"heels(?!(?:{WORD}){{0,6}} {DENYING} (?:flat|{LOW_WORDS}|{MEDIUM_WORDS}|{HIGH_WORDS})\\b)|pumps?|stilettos?|court shoes?",
         "Loafers": "loafers?|moccasins?|mocs|driving shoes?",
         "Oxfords": "oxfords?|brogues?|derbys?|derbies",
         "Sneakers and Athletic Shoes|Athletic|Sneakers": "sneakers?|sneaks|trainers?|runners|kicks|tennies|(?:running|tennis|basketball|training|sports?|skate|walking|soccer|golf)(?: shoes?)?|athletic|sporty|gym|jog(?:s|ging)?|runs|\\dk|crossfit|work(?:ing)?_outs?|marathon|exercis(?:e|ing)|(?:high|hi)_tops?",
@@ -60,11 +77,11 @@ WORDS = {
                 f"no {HEEL}(?<!s)|without (?:an?|any) heel|flat|flatter|zero drop|heel_less",
             ]
         ),
-        "Under 1in|1in - 1 3/4in|Low": _heel(
-            "low|lower|short|shorter|small|smaller|little|slight|tiny|kitten|modest|bit"
+        LOW: BOTH([_heel(LOW_WORDS), _alone("low")]),
+        "2in - 2 3/4in|Medium": _heel(MEDIUM_WORDS),
+        HIGH: BOTH(
+            [_heel(HIGH_WORDS), _alone("high|tall"), f"(?:(?<=too )much |(?<=less ))(?:of an? )?{HEEL}"]
         ),
-        "2in - 2 3/4in|Medium": _heel("mid|medium|moderate|middling|average"),
-        HIGH: _heel("(?:nice and )?high|hi|higher|tall|taller|big|serious height"),
         "4in - 4 3/4in|5in & over|High": _heel(
             "(?:sky|super|very|really|extra|ultra|crazy)_(?:high|tall)|towering|highest|tallest|skyscraper|killer|sky"
         ),
@@ -80,9 +97,9 @@ WORDS = {
         "Hook and Loop": "velcrow?|hook_(?:and|n)?_loop|(?:sticky|rip) (?:straps?|tabs?|tape)",
         "Lace up": "(?:shoe)?_laces|lace_ups?|lace(?= free)|laced|lacing|(?:that|which|to|they|you|can) lace|ties?|tied|tying|shoe_strings?",
         "Monk Strap": "monks?(?:_straps?)?",
-        "Pull-on": r"(?:pulls?|tugs?|yanks?)(?: \w+)??_ons?|pull tabs?",
+        "Pull-on": f"(?:pulls?|tugs?|yanks?)(?:{WORD})??_ons?|pull tabs?",
         "Sling Back": f"sling_backs?|straps?{GAP}(?:behind|back of) (?:the |my )?{HEEL}|strap a?round the (?:back|heel)",
-        "Slip-On": r"slips?_ons?|(?:slips?|slides?|steps?|kick|pop|throw)(?: \w+){0,2}? (?:on|in|into)|no fastenings?",
+        "Slip-On": f"slips?_ons?|(?:slips?|slides?|steps?|kick|pop|throw)(?:{WORD}){{0,2}}? (?:on|in|into)|no fastenings?",
         "Snap": "snaps?|poppers?|press studs?",
         "Spat Strap": "spats?(?:_straps?)?",
         "T-Strap": "t_(?:straps?|bars?)",
@@ -120,7 +137,7 @@ WORDS = {
         "Snip Toe": "snip",
         "Snub Toe": "snub",
         "Square Toe": BOTH([_toe("sq|square|boxy|blunt"), "square[dr]?"]),
-        "Wide Toe Box": f"(?:wide|wider|roomy|roomier|big)(?: in the)?_toe(?:_box|s)?|toe_box|(?:room|space){GAP}toes",
+        "Wide Toe Box": f"(?:wide|wider|roomy|roomier|big)(?: in the)?_toe(?:_box|s)?|toe_box(?: is(?: \\w+)? too (?:narrow|tight|small)|{GAP}(?:wide|roomy))?|{TOE}{GAP}(?:wide|roomy)|(?:room|space){GAP}toes",
         "Wingtip": "wing_tips?",
     },
 }
@@ -136,6 +153,8 @@ INCHES = {
     "5in & over|High": 5,
 }
 
+HEIGHTS = ["Flat", *LOW.split("|"), "2in - 2 3/4in", "Medium", *HIGH.split("|")]  # rising, in either data
+
 # Words that are corrected when nearly spelled, and words that only look so.
 SPELLINGS = "ankle round square almond toggle bungee closed sandals slippers sneakers trainers loafers oxfords velcro zipper buckle pointed wingtip slingback stiletto womens childrens elastic medallion".split()
 NOT_TYPOS = "speakers close closet closer closure closures squad squat tongue bunger angle slippery slipped slimmer bucket painted printed plastic training trainee pointer loaders".split()
@@ -149,12 +168,12 @@ TOPICS = {  # that people often speak of, and that a catalogue may have no attri
 }
 
 # Cues, which hold for any catalogue. An idiom looks like a negation and is none.
-IDIOM = "why not|(?:dont|wouldnt|do not) mind|not (?:sure|bad|only)|no (?:rush|idea|problem|more than|less than)|(?:cant|cannot|wont) (?:do|live|go) without|nothing but|cant (?:go wrong|resist|beat)"
+IDIOM = "why not|(?:dont|wouldnt|do not) mind|not (?:sure|bad|only)|no (?:rush|idea|problem|more than|less than)|(?:cant|cannot|wont) (?:do|live|go) without|nothing but|cant (?:go wrong|resist|beat)|(?:cant get|not|isnt|arent) enough"
 # Nor do these ask for what they name.
 OTHER_SENSES = r"zip_code|square one|(?:another|next|last|all|year|time) round|(?:bucks|dollars|\d+) flat|flat (?:feet|footed|rate|fee|out|broke)|free (?:shipping|delivery|returns?)|(?:for|hands) free|oh (?:boy|man|snap)|(?:you|hey|hi|thanks) (?:guys|man|dude)|black tie|wide feet|high (?:arch\w*|quality)|(?:home|back) button|kicks? in"
 NOT = (
-    "no|not|non|none|nothing|never|neither|without|(?:do|does|did|ca|wo|would|should|is|are|must)nt|cannot|hates?|dislikes?"
-    "|avoid|skip|swap|replace|scratch|remove|hide(?! (?:my|the) toes)|nix|cancel|pass on|quit|banned|ditch|drop|lose|forget|exclude|except|minus|enough|stop|fewer|less|(?:sick|tired|bored|rid) of|done with|too"
+    f"{AGAINST}|none|dislikes?"
+    "|skip|swap|replace|scratch|remove|hide(?! (?:my|the) toes)|nix|cancel|pass on|quit|banned|ditch|drop|lose|forget|exclude|minus|enough|stop|fewer|(?:sick|tired|bored|rid) of|done with"
     "|(?:anything|everything|any \\w+) but|(?:other|rather) than|instead of|(?:apart|aside|away) from|besides|why (?:am|are|do|is)"
 )
 NOT_AFTER = (
@@ -162,11 +181,12 @@ NOT_AFTER = (
     "|(?:leave|take|rule) (?:those|them|that|it) out|none of (?:those|them|that)|(?:hate|skip|avoid) (?:those|them|that|it)"
     "|(?:wont|dont|doesnt) (?:work|do|suit)(?= *(?:$|[,.;!?]|for me|me))|not for me|not my (?:thing|style)|free|no(?= *(?:$|[,.;!?]))"
 )
-BREAK = "[,.;:!?+]|and|but|so|just|only|lets|how about|what about|rather(?! than| not)|gimme|though|however|instead|because|(?<!think )(?<!said )(?<!say )i (?:want|need|prefer|like|love)|(?:show|give) me(?<!t show me)(?<!t give me)"
+SO = f"(?<!not )(?<!nt )(?<!not quite )so(?! (?:high|low|flat|pointy|pointed|round|square){END})"  # not of degree
+BREAK = f"[,.;:!?+]|and|but|{SO}|just|only|lets|how about|what about|rather(?! than| not)|gimme|though|however|instead|because|(?<!think )(?<!said )(?<!say )i (?:want|need|prefer|like|love)|(?:show|give) me(?<!t show me)(?<!t give me)"
 NUMBERS = dict(zip(("zero", "one", "two", "three", "four", "five", "six", "seven"), "01234567", strict=True))
 NUMBER = r"(\d+(?:\.\d+)?)"
 HEIGHT = (
-    r"(?:(under|below|less than|at most|up to|max|no more than|no higher than|nothing over)|(over|above|more than|at least))? ?"
+    r"(?:(under|below|(?:less|lower) than|at most|up to|max|no more than|no higher than|nothing over)|(over|above|(?:more|higher|taller) than|at least))? ?"
     rf"(?:between )?{NUMBER}(?: (?:and|to|or) {NUMBER}| {NUMBER})? ?(inch(?:es)?|(?<=\d)in\b|in(?= heel)|cm)(?: (?:of )?(?:high )?heel\w*)?(?:( ?\+| or more| or higher| or taller| minimum| min\b| and up| plus)|( or less| or lower| or under| max\w*| tops))?"
 )
 CUES = {
@@ -176,4 +196,20 @@ CUES = {
     "break": BREAK,
     "with": "with",
     "for": "for",
+    "subject": "(?<=the )(?:heel|toes?|straps?|front)",
 }
+
+COMPLAINTS = {  # in plainer words. "Little" and "bit" would name a low heel.
+    r"\ba (?:little bit|wee bit|little|bit|tad|touch) (?=too |less )": "",
+    r"(?<!that)(?<!which) (is|are) a (?:little bit|little|bit|tad|touch) (?=(?:high|tall|low|flat|pointy)\b)": r" \1 too ",
+    r"\b(is|are|way|much|bit) to (?=(?:high|tall|low|flat|pointy)\b)": r"\1 too ",
+}
+# These can mean a thing or its opposite, or nothing: "the heel cant be too high".
+UNSURE = (
+    r"(?:cant|cannot|can not|couldnt|could not|never)(?: ever| possibly)? (?:be|have|get|go)(?: \w+){0,2} too"
+    r"|(?:is|are|its|theyre) never too|^never too|no such thing as|no \w+ (?:is|are|can be)(?: ever)? too|nothing(?:s| is)(?: ever)? too"
+    r"|(?:dont|do not|wouldnt) (?:mind|care) (?:if|whether)(?: \w+){0,5} (?:too|not|isnt|arent)|with or without"
+)
+# Other things than a heel can be too high.
+NO_HEEL = r"(?:boots?|shafts?|legs?|calf|calves|knees?|ankles?|arch(?:es)?|tops?|backs?|straps?|cut|prices?|costs?|sizes?)\b"
+OTHER_HEIGHT = rf"\b{NO_HEEL}(?:{WORD})* {DENYING} (?:high|tall|low)\b|too (?:high|tall|low)(?: (?:on|up|for|at|in) (?:the|my))? {NO_HEEL}"

@@ -2,13 +2,16 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from lib.dialog import lexicon
 from lib.dialog.catalogue import Attributes
 from lib.errors import InputError
 
 MAX_CHARACTERS = 1000
+EXCESS = {"too", "overly", "less"}
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,36 @@ class Wish:
 class Heard:
     wishes: list[Wish]
     unusable: list[str]  # topics
+    step: int = 0  # -1 if the heels on show are too high, and 1 if they are too low
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: str  # "term", "topic" or a kind of cue
+    match: re.Match
+    name: str = ""  # of the attribute or the topic
+    labels: Sequence[str] = ()
+    group: int = 0  # of the match, if one holds a denial: "the heel is *not so* high"
+
+    @property
+    def denial(self) -> list[str]:
+        return self.match[self.group].split() if self.group else []
+
+    @property
+    def enough(self) -> bool:
+        return "enough" in self.match[0].split()
+
+    @property
+    def after(self) -> str:
+        return self.match.string[self.match.end() :]
+
+    @property
+    def start(self) -> int:
+        """A denial leaves its noun to other terms, as in "low heel not too high"."""
+        return self.match.start(self.group)
+
+    def overlaps(self, other: Self) -> bool:
+        return self.start < other.match.end() and other.start < self.match.end()
 
 
 class Listener:
@@ -31,11 +64,11 @@ class Listener:
         self.values = dict(zip(attributes.names, attributes.values, strict=True))
         self.shoes = self.values.keys() == lexicon.WORDS.keys()
         self.terms = [
-            (_whole(pattern.replace("_", " ?")), name, labels.split("|"))
+            (_term(pattern.replace("_", " ?")), name, labels.split("|"))
             for name, patterns in (lexicon.WORDS if self.shoes else {}).items()
             for labels, pattern in patterns.items()
         ] or [
-            (_whole(re.escape(_plain(value)) + "s?"), name, [value])
+            (_term(re.escape(_plain(value)) + "s?"), name, [value])
             for name, value in attributes.requests
             if _plain(value)
         ]
@@ -48,53 +81,82 @@ class Listener:
         text = _plain(comment)
         if self.shoes:
             text = re.sub(r"[a-z]{4,}", lambda word: _respelled(word[0]), text)
+        if re.search(lexicon.UNSURE, text) or (self.shoes and _is_other_height(text)):
+            return Heard([], [])
+        return self._read(self._tokens(text))
+
+    def _read(self, tokens: list[Token]) -> Heard:
         wishes: list[Wish] = []
         unusable: list[str] = []
-        negated, first, previous = False, 0, 0  # where this clause's wishes start, and the last clause's
-        for kind, *meaning in self._tokens(text):
-            if kind == "term":
-                wishes.append(self._wish(meaning[0], meaning[1], wanted=not negated))
-            elif kind == "topic":
-                unusable += meaning
-            elif kind == "not":
-                negated = True
-            elif kind == "not after" and not negated:
+        cues: list[str] = []  # the words that negate what comes next
+        steps: set[int] = set()
+        first, previous = 0, 0  # where this clause's wishes start, and the last clause's
+        for token in tokens:
+            if token.kind == "term":
+                against, labels = cues + token.denial, token.labels
+                if cues and token.denial and not EXCESS & {*token.denial} and not token.enough:
+                    return Heard([], [])  # "no heel that isnt high": two negations need not cancel
+                if token.enough and not against and not token.after.startswith((" to ", " for ")):
+                    continue  # "the heel is high enough" asks for nothing
+                if token.name == "HeelHeight" and EXCESS & {*against} and not token.enough:
+                    complaint = all(word in EXCESS for word in against if re.fullmatch(lexicon.NOT, word))
+                    subjects = [wish for wish in wishes[first:] if complaint and _wants_height(wish)]
+                    wishes[first:] = [wish for wish in wishes[first:] if wish not in subjects]
+                    labels, direction = _excessive(labels, subjects)
+                    if complaint and not any(wish.attribute == "HeelHeight" for wish in subjects):
+                        steps.add(direction)
+                wishes.append(self._wish(token.name, labels, wanted=token.enough or not against))
+                if token.after.startswith((" or ", " nor ")):
+                    cues = [] if token.enough else against
+                elif token.denial or token.enough or EXCESS & {*cues}:
+                    cues = []  # in "too pointy on these boots", it has found its object
+            elif token.kind == "topic":
+                unusable.append(token.name)
+            elif token.kind == "not":
+                cues.append(token.match[0])
+            elif token.kind == "not after" and not cues:
                 start = first if first < len(wishes) else previous
                 wishes[start:] = [replace(wish, wanted=False) for wish in wishes[start:]]
-            elif kind == "break":
-                negated, first, previous = False, len(wishes), first if first < len(wishes) else previous
-            elif (kind == "with" and unusable) or (kind == "for" and first < len(wishes)):
-                negated = False  # it has found its object
+            elif token.kind == "subject":
+                previous = first  # "boots, the heel is too chunky" is no complaint about boots
+            elif token.kind == "break":
+                cues, first, previous = [], len(wishes), first if first < len(wishes) else previous
+            elif (token.kind == "with" and unusable) or (token.kind == "for" and first < len(wishes)):
+                cues = []  # it has found its object
+        wishes = _merged(wishes)
+        if any(wish.wanted and wish.attribute == "HeelHeight" for wish in wishes):
+            steps.clear()  # the comment names the height to go to
         known = {name.replace("color", "colour") for name in self.values}
-        return Heard(_merged(wishes), [topic for topic in dict.fromkeys(unusable) if topic not in known])
+        return Heard(wishes, [topic for topic in dict.fromkeys(unusable) if topic not in known], sum(steps))
 
-    def _tokens(self, text: str) -> list[tuple]:
+    def _tokens(self, text: str) -> list[Token]:
         """In the order of the text. Of two that overlap, the longer is kept."""
-        found: list[tuple[re.Match, tuple]] = [
-            (match, ("term", name, labels))
+        terms = [
+            Token("term", match, name, labels, match.lastindex or 0)
             for pattern, name, labels in self.terms
             for match in pattern.finditer(text)
         ]
         if self.shoes:
-            found += [
-                (match, ("term", "HeelHeight", _heights(match)))
+            terms += [
+                Token("term", match, "HeelHeight", _heights(match))
                 for match in re.finditer(lexicon.HEIGHT, text)
             ]
-        found += [
-            (match, ("topic", topic))
+        found = terms + [
+            Token("topic", match, topic)
             for topic, words in lexicon.TOPICS.items()
             for match in _whole(words).finditer(text)
         ]
-        found += [
-            (match, (kind,)) for kind, words in lexicon.CUES.items() for match in _whole(words).finditer(text)
-        ]
-        kept: list[tuple[re.Match, tuple]] = []
-        for match, token in sorted(found, key=lambda pair: -len(pair[0][0].strip())):
-            if all(match.end() <= other.start() or other.end() <= match.start() for other, _ in kept):
-                kept.append((match, token))
-        return [token for _, token in sorted(kept, key=lambda pair: pair[0].start())]
+        for kind, words in lexicon.CUES.items():
+            cues = [Token(kind, match) for match in _whole(words).finditer(text)]
+            # "Is too pointy" is about what follows it, and "is too dear" about what came before.
+            found += [cue for cue in cues if kind != "not after" or not any(map(cue.overlaps, terms))]
+        kept: list[Token] = []
+        for token in sorted(found, key=lambda token: -len(token.match[0].strip())):
+            if not any(map(token.overlaps, kept)):
+                kept.append(token)
+        return sorted(kept, key=lambda token: token.start)
 
-    def _wish(self, attribute: str, labels: list[str], wanted: bool) -> Wish:
+    def _wish(self, attribute: str, labels: Sequence[str], wanted: bool) -> Wish:
         """A label such as "Men;Women" suits a wish for either, and is ruled out only with both."""
         covers = any if wanted else all
         values = self.values[attribute]
@@ -122,12 +184,41 @@ def _plain(text: str) -> str:
     )
     text = re.sub(r"\ban inch", "1 inch", text)
     text = re.sub(r"\b(lace|zip|zipper|strap|buckle)less\b", r"no \1s,", text)
+    for pattern, words in lexicon.COMPLAINTS.items():
+        text = re.sub(pattern, words, text)
     return " ".join(re.sub(r"[-–—/()\"“”]", " ", text).split())
 
 
 def _whole(pattern: str) -> re.Pattern:
     """Not within a word. Punctuation may touch one."""
     return re.compile(rf"(?:(?<!\w)|(?!\w))(?:{pattern})(?:(?!\w)|(?<!\w))")
+
+
+def _term(pattern: str) -> re.Pattern:
+    return _whole(f"(?:{pattern})(?: enough(?! of| already))?")
+
+
+def _is_other_height(text: str) -> bool:
+    return "heel" not in text and bool(re.search(lexicon.OTHER_HEIGHT, text))
+
+
+def _wants_height(wish: Wish) -> bool:
+    styles = f"{lexicon.FLATS}|{lexicon.HEELS}".split("|")
+    by_style = wish.attribute == "SubCategory" and wish.values <= {*styles}
+    return wish.wanted and (wish.attribute == "HeelHeight" or by_style)
+
+
+def _excessive(labels: Sequence[str], subjects: list[Wish]) -> tuple[Sequence[str], int]:
+    """The heights that "too" rules out, and the way to go. If 2 inches is too high, so is any more."""
+    heights, medium = lexicon.HEIGHTS, lexicon.HEIGHTS.index("Medium")
+    own = [heights.index(label) for label in labels]
+    named = {value for wish in subjects if wish.attribute == "HeelHeight" for value in wish.values}
+    both = own + [place for place, height in enumerate(heights) if height in named]
+    if own and min(own) > medium:
+        return heights[min(both) :], -1
+    if own and max(own) < medium - 1:
+        return heights[: max(both) + 1], 1
+    return labels, 0
 
 
 def _respelled(word: str) -> str:
@@ -157,7 +248,12 @@ def _heights(match: re.Match) -> list[str]:
 def _merged(wishes: list[Wish]) -> list[Wish]:
     """One for each attribute and sign. "Kids, girls" narrows, and "boots or sandals" widens."""
     merged: dict[tuple[str, bool], frozenset[str]] = {}
-    for wish in wishes:
+    for number, wish in enumerate(wishes):
+        later = [other for other in wishes[number + 1 :] if other.attribute == wish.attribute]
+        if wish.values and any(
+            other.wanted != wish.wanted and wish.values <= other.values for other in later
+        ):
+            continue  # taken back: "high heels, but not too high"
         old = merged.get((wish.attribute, wish.wanted), wish.values)
         narrows = wish.wanted and (old <= wish.values or wish.values <= old)
         merged[wish.attribute, wish.wanted] = old & wish.values if narrows else old | wish.values

@@ -7,6 +7,7 @@ import pytest
 from lib.dialog.catalogue import Attributes
 from lib.dialog.chat import Search
 from lib.dialog.drawings import draw_catalogue
+from lib.dialog.lexicon import WORDS
 from lib.dialog.listener import Listener
 from lib.dialog.phrasings import score_phrasings
 from lib.errors import InputError
@@ -71,6 +72,109 @@ def test_wishes_add_up_and_the_latest_wins(search, shoes):
         assert {"Boots", "Women"} <= labels
         assert not {"Zipper", "Buckle"} & labels
     assert search.say("wingtips").text == "This catalogue has no such ToeStyle."
+
+
+def read(listen, comment):
+    """As "Boots; not High|Medium", where "not" holds for all of a wish's values."""
+    wishes = listen(comment).wishes
+    return "; ".join(("" if wish.wanted else "not ") + "|".join(sorted(wish.values)) for wish in wishes)
+
+
+@pytest.mark.parametrize(
+    ("comment", "reading"),
+    [
+        ("the heel is too high", "not High"),
+        ("the heel isn't high", "not High"),
+        ("heels are way too high", "not High"),
+        ("the heels aren't all that high", "not High"),
+        ("I don't want the heel too high", "not High"),
+        ("the heel is a little too high", "not High"),
+        ("the heel is a bit high", "not High"),
+        ("the heel is to high", "not High"),
+        ("make the heel less high", "not High"),
+        ("not so high", "not High"),
+        ("too much heel", "not High"),
+        ("stilettos are too high", "not High"),
+        ("high heels, but not too high", "not High"),
+        ("a 2 inch heel is too high", "not High|Medium"),
+        ("the heel is too high on these boots", "not High; Boots"),
+        ("low heel not too high", "Low; not High"),
+        ("I want heels, not too high", "Heels; not High"),
+        ("the heel is too low", "not Flat|Low"),
+        ("too flat", "not Flat"),
+        ("too high or too low", "not Flat|High|Low"),
+        ("the toe is too pointy", "not Pointed Toe"),
+        ("not so pointy", "not Pointed Toe"),
+        ("boots, the toes aren't pointy", "Boots; not Pointed Toe"),
+        ("the toe isn't round or square", "not Round Toe|Square Toe"),
+        ("the toe is round not square", "Round Toe; not Square Toe"),
+        ("boots that don't come up to the ankle", "Boots; not Ankle"),
+        ("boots, the heel is too chunky", "Boots"),
+        ("knee high no heel", "Knee High; Flat"),
+        ("heels that don't hurt my little toe", "Heels"),
+        ("the heel isn't high enough", "High"),
+        ("I don't think the heel is high enough", "High"),
+        ("not a high enough heel", "High"),
+        ("not pointy enough on these boots", "Pointed Toe; Boots"),
+        ("sporty enough for the gym", "Sneakers"),
+        ("I want the heel high too", "High"),
+        ("I want the heel a bit higher", "High"),
+        ("the heel is high enough", ""),
+        ("the heel can't be too high for me", ""),
+        ("no heel is too high", ""),
+        ("I don't want a heel that isn't high", ""),
+        ("the price is too high", ""),
+        ("these knee high boots are too tall", ""),
+    ],
+)
+def test_a_complaint_is_not_read_as_its_opposite(shoes, comment, reading):
+    assert read(Listener(shoes.attributes), comment) == reading
+
+
+@pytest.mark.parametrize(
+    ("comment", "reading"),
+    [
+        ("the strap isn't around the ankle", "not Ankle Strap"),
+        ("the strap doesn't go behind the heel", "not Sling Back"),
+        ("the seam is not in the middle", "not Center Seam"),
+        ("the toe box is too wide", "not Wide Toe Box"),
+        ("the toe box is too narrow", "Wide Toe Box"),
+        ("not enough room for my toes", "Wide Toe Box"),
+        ("the heel can't be higher than 4 inches", "not 4in - 4 3/4in|5in & over|High"),
+    ],
+)
+def test_nor_is_one_about_labels_that_the_drawn_shoes_lack(comment, reading):
+    values = tuple(tuple("|".join(patterns).split("|")) for patterns in WORDS.values())
+    assert read(Listener(Attributes(tuple(WORDS), values)), comment) == reading
+
+
+@pytest.mark.parametrize(
+    ("comments", "heights"),
+    [
+        (["too high"], {"Flat", "Low", "Medium"}),
+        (["the heel is too low"], {"Medium", "High"}),
+        (["high heels", "the heel is too high"], {"Medium"}),
+        (["high heels", "too high", "still too high"], {"Low"}),
+        (["no high heels", "too high"], {"Flat", "Low"}),
+        (["medium heel", "too low"], {"High"}),
+        (["flat", "too flat"], {"Low"}),
+        (["flat", "too high"], {"Flat"}),
+        (["low heel", "not too high"], {"Low"}),
+        (["medium heel", "too high, I want it flat"], {"Flat"}),
+    ],
+)
+def test_too_high_or_too_low_moves_on_from_the_heels_shown(search, shoes, comments, heights):
+    search.n_shown = 40
+    for comment in comments:
+        reply = search.say(comment)
+    column = shoes.attributes.names.index("HeelHeight")
+    labels = [*shoes.attributes.values[column], "no label"]
+    assert {labels[label] for label in shoes.labels[reply.items, column]} == heights
+
+
+def test_too_flat_ends_a_wish_for_flats(search):
+    search.say("flats for my wife")
+    assert search.say("too flat").text == "Looking for Gender: Women; HeelHeight: High or Low or Medium."
 
 
 def test_another_catalogue_is_known_by_its_own_words():
