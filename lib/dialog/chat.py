@@ -30,7 +30,7 @@ class Search:
         notes = [f"This catalogue has no such {wish.attribute}." for wish in heard.wishes if not wish.values]
         if not usable:
             known = f"I can't use that. I know only {', '.join(self.attributes.names)}."
-            return Reply(" ".join(notes) or known, [], [])
+            return Reply(" ".join([*(notes or [known]), *heard.notes]), [], [])
         if heard.unusable:
             notes.append(f"I can't use {' or '.join(heard.unusable)}.")
         if heard.step:
@@ -47,7 +47,9 @@ class Search:
         chances = np.prod([self._chance(name) for name in self.attributes.names], axis=0)
         best = np.argsort(-chances, kind="stable")[: self.n_shown]
         summary = "; ".join(map(_spoken, self.wishes))
-        return Reply(" ".join([f"Looking for {summary}.", *notes]), best.tolist(), chances[best].tolist())
+        return Reply(
+            " ".join([f"Looking for {summary}.", *notes, *heard.notes]), best.tolist(), chances[best].tolist()
+        )
 
     def _stepped(self, refusal: Wish, step: int) -> Wish:
         """After "too high": the heights on show less the highest, or else the next one down. And likewise up.

@@ -179,7 +179,7 @@ NOT = (
 NOT_AFTER = (
     "no thanks?(?: you)?|no way|nah|nope|(?:are|is|look|looks|feel|feels)(?: so| just| really| such| way| pretty| kinda| totally)? (?:out|off the table|an? (?:\\w+ )?(?:no|pain|hassle|nightmare|problem|deal ?breaker|turn off)|hideous|gross|painful|tacky|silly|weird|dumb|useless|wrong|the worst|too \\w+|annoying|uncomfortable|terrible|horrible|bad|banned|ugly|awful|not \\w+)|arent \\w+|(?:kill|hurt|pinch|annoy|squish|wreck|bother)s?|drives? me \\w+|gives? me blisters|yuck|ew+|hard pass|never again"
     "|(?:leave|take|rule) (?:those|them|that|it) out|none of (?:those|them|that)|(?:hate|skip|avoid) (?:those|them|that|it)"
-    "|(?:wont|dont|doesnt) (?:work|do|suit)(?= *(?:$|[,.;!?]|for me|me))|not for me|not my (?:thing|style)|free|no(?= *(?:$|[,.;!?]))"
+    "|(?:wont|dont|doesnt) (?:work|do|suit)(?= *(?:$|[,.;!?]|for me|me))|not for me|(?:not|isnt) (?:wanted|needed)|not my (?:thing|style)|free|no(?= *(?:$|[,.;!?]))"
 )
 SO = f"(?<!not )(?<!nt )(?<!not quite )so(?! (?:high|low|flat|pointy|pointed|round|square){END})"  # not of degree
 BREAK = f"[,.;:!?+]|and|but|{SO}|just|only|lets|how about|what about|rather(?! than| not)|gimme|though|however|instead|because|(?<!think )(?<!said )(?<!say )i (?:want|need|prefer|like|love)|(?:show|give) me(?<!t show me)(?<!t give me)"
@@ -198,6 +198,10 @@ CUES = {
     "for": "for",
     "subject": "(?<=the )(?:heel|toes?|straps?|front)",
 }
+
+# Labels of a catalogue of one's own. Small words are labels only after their attribute's name: "handle none".
+YES, NO = {"yes", "y", "true", "t", "1", "1.0"}, {"no", "n", "false", "f", "0", "0.0"}
+SMALL_WORDS = "yes no not none nothing without with and but or so for just only a i in on".split()
 
 COMPLAINTS = {  # in plainer words. "Little" and "bit" would name a low heel.
     r"\ba (?:little bit|wee bit|little|bit|tad|touch) (?=too |less )": "",

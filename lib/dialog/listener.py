@@ -2,8 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from lib.dialog import lexicon
@@ -26,6 +26,7 @@ class Heard:
     wishes: list[Wish]
     unusable: list[str]  # topics
     step: int = 0  # -1 if the heels on show are too high, and 1 if they are too low
+    notes: list[str] = field(default_factory=list)  # on words with two meanings
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,40 @@ class Listener:
     def __init__(self, attributes: Attributes) -> None:
         self.values = dict(zip(attributes.names, attributes.values, strict=True))
         self.shoes = self.values.keys() == lexicon.WORDS.keys()
-        self.terms = [
-            (_term(pattern.replace("_", " ?")), name, labels.split("|"))
-            for name, patterns in (lexicon.WORDS if self.shoes else {}).items()
-            for labels, pattern in patterns.items()
-        ] or [
-            (_term(re.escape(_plain(value)) + "s?"), name, [value])
-            for name, value in attributes.requests
-            if _plain(value)
-        ]
+        self.flags = {name: values for name, values in self.values.items() if _is_flag(values)}
+        if self.shoes:
+            terms = [
+                (pattern.replace("_", " ?"), name, labels.split("|"))
+                for name, patterns in lexicon.WORDS.items()
+                for labels, pattern in patterns.items()
+            ]
+        else:
+            terms = self._own_terms()
+        self.terms = [(_term(pattern), name, labels) for pattern, name, labels in terms]
+
+    def _own_terms(self) -> list[tuple[str, str, list[str]]]:
+        """A yes/no attribute goes by its name. Any other value can come with its attribute's: "red trim"."""
+        terms = [(_flag_name(name), name, sorted(lexicon.YES)) for name in self.flags]
+        for name, values in self.values.items():
+            noun = _either_number(_plain(name))
+            named = f"{noun}(?: ?[:=] ?| is | are | )(?:{lexicon.DENIAL} )?"
+            for value in filter(_plain, values):
+                words = _any_of([value])
+                if name in self.flags and value in lexicon.YES | lexicon.NO:
+                    continue
+                terms.append((f"{named}{words}s?", name, [value]))
+                if value not in lexicon.SMALL_WORDS:
+                    terms.append((f"{words}(?: {noun}|s)?", name, [value]))
+                if value in ("no", "none") or value.startswith("no "):
+                    absent = _either_number(_plain(value[3:])) if value.startswith("no ") else noun
+                    without = rf"(?:no|without(?: an?| any)?) {absent}(?! {_any_of(values)}\b)"
+                    terms.append((without, name, [value]))
+            # Where trim and body share colours, "blue trim" is about the trim, even if none is blue.
+            own = {*values} - {*lexicon.SMALL_WORDS}
+            akin = {value for other in self.values.values() if own & {*other} for value in other}
+            if name not in self.flags and (missing := akin - own - {*lexicon.SMALL_WORDS}):
+                terms.append((f"{named}{_any_of(missing)}|{_any_of(missing)} {noun}", name, []))
+        return terms
 
     def __call__(self, comment: str) -> Heard:
         if len(comment) > MAX_CHARACTERS:
@@ -83,7 +109,37 @@ class Listener:
             text = re.sub(r"[a-z]{4,}", lambda word: _respelled(word[0]), text)
         if re.search(lexicon.UNSURE, text) or (self.shoes and _is_other_height(text)):
             return Heard([], [])
-        return self._read(self._tokens(text))
+        return self._read(self._tokens(text)) if self.shoes else self._read_own_words(text)
+
+    def _read_own_words(self, text: str) -> Heard:
+        """A label can also be a cue, or another attribute's label. Neither passes in silence."""
+        tokens = self._tokens(self._answers_as_wishes(text))
+        terms = [token for token in tokens if token.kind == "term"]
+        for term in terms:
+            is_cue = re.fullmatch(f"{lexicon.NOT}|{lexicon.NOT_AFTER}", term.match[0])
+            if is_cue and term.name not in self.flags:  # "drop earrings", or "drop the red ones"
+                advice = f"If “{term.match[0]}” is a label, say “{term.name} {term.match[0]}”."
+                return Heard([], [], notes=[advice])
+        notes = [
+            f"I took “{term.match[0]}” as {term.name}; say “{name} {term.match[0]}” if you meant that."
+            for term in terms
+            for pattern, name, _ in self.terms
+            if name != term.name and pattern.fullmatch(term.match[0])
+        ]
+        return replace(self._read(tokens), notes=list(dict.fromkeys(notes)))
+
+    def _answers_as_wishes(self, text: str) -> str:
+        """From "gloss: no" to "no gloss". In "gloss no handle", the "no" belongs to the handle."""
+        yes, no = _any_of(lexicon.YES), _any_of([*lexicon.NO, "none", "not"])
+        names = "|".join(map(_flag_name, self.values))
+        labels = _any_of(value for values in self.values.values() for value in values)
+        ends = rf"(?:{lexicon.END}|(?= (?:{names})[ :=]+(?:{yes}|{no}|{labels})\b))"
+        for name in map(_flag_name, self.flags):
+            answer = rf"(?: ?[:=] ?{no}\b|(?:[ ?]+| is ){no}{ends}| (?:false|0\.0|0)\b)"
+            text = re.sub(rf"(?<!\w)({name}){answer}", r", no \1,", text)
+        for name in map(_flag_name, self.flags):
+            text = re.sub(rf"(?<!\w)(?<!no )(?<!not )({name})[ :=]+{yes}\b", r", \1,", text)
+        return text
 
     def _read(self, tokens: list[Token]) -> Heard:
         wishes: list[Wish] = []
@@ -93,6 +149,8 @@ class Listener:
         first, previous = 0, 0  # where this clause's wishes start, and the last clause's
         for token in tokens:
             if token.kind == "term":
+                if first < len(wishes) and token.match[0].startswith(("no ", "without ")):
+                    cues = []  # in "no laces no heel", the second "no" is the term's own
                 against, labels = cues + token.denial, token.labels
                 if cues and token.denial and not EXCESS & {*token.denial} and not token.enough:
                     return Heard([], [])  # "no heel that isnt high": two negations need not cancel
@@ -108,7 +166,7 @@ class Listener:
                 wishes.append(self._wish(token.name, labels, wanted=token.enough or not against))
                 if token.after.startswith((" or ", " nor ")):
                     cues = [] if token.enough else against
-                elif token.denial or token.enough or EXCESS & {*cues}:
+                elif token.denial or token.enough or EXCESS & {*cues} or token.name in self.flags:
                     cues = []  # in "too pointy on these boots", it has found its object
             elif token.kind == "topic":
                 unusable.append(token.name)
@@ -123,14 +181,14 @@ class Listener:
                 cues, first, previous = [], len(wishes), first if first < len(wishes) else previous
             elif (token.kind == "with" and unusable) or (token.kind == "for" and first < len(wishes)):
                 cues = []  # it has found its object
-        wishes = _merged(wishes)
+        wishes = [self._answered(wish) for wish in _merged(wishes)]
         if any(wish.wanted and wish.attribute == "HeelHeight" for wish in wishes):
             steps.clear()  # the comment names the height to go to
         known = {name.replace("color", "colour") for name in self.values}
         return Heard(wishes, [topic for topic in dict.fromkeys(unusable) if topic not in known], sum(steps))
 
     def _tokens(self, text: str) -> list[Token]:
-        """In the order of the text. Of two that overlap, the longer is kept."""
+        """In the order of the text. Of two that overlap, the longer is kept, or in own words the first."""
         terms = [
             Token("term", match, name, labels, match.lastindex or 0)
             for pattern, name, labels in self.terms
@@ -151,10 +209,18 @@ class Listener:
             # "Is too pointy" is about what follows it, and "is too dear" about what came before.
             found += [cue for cue in cues if kind != "not after" or not any(map(cue.overlaps, terms))]
         kept: list[Token] = []
-        for token in sorted(found, key=lambda token: -len(token.match[0].strip())):
+        found.sort(key=lambda token: -len(token.match[0].strip()))
+        if not self.shoes:
+            found.sort(key=lambda token: token.match.start())  # or "red body blue trim" has a blue body
+        for token in found:
             if not any(map(token.overlaps, kept)):
                 kept.append(token)
         return sorted(kept, key=lambda token: token.start)
+
+    def _answered(self, wish: Wish) -> Wish:
+        """To refuse a yes is to want a no. Where no item says no, an empty cell does."""
+        noes = lexicon.NO.intersection(self.flags.get(wish.attribute, ()))
+        return Wish(wish.attribute, frozenset(noes), True) if noes and not wish.wanted else wish
 
     def _wish(self, attribute: str, labels: Sequence[str], wanted: bool) -> Wish:
         """A label such as "Men;Women" suits a wish for either, and is ruled out only with both."""
@@ -186,7 +252,7 @@ def _plain(text: str) -> str:
     text = re.sub(r"\b(lace|zip|zipper|strap|buckle)less\b", r"no \1s,", text)
     for pattern, words in lexicon.COMPLAINTS.items():
         text = re.sub(pattern, words, text)
-    return " ".join(re.sub(r"[-–—/()\"“”]", " ", text).split())
+    return " ".join(re.sub(r"[-–—_/()\"“”]", " ", text).split())
 
 
 def _whole(pattern: str) -> re.Pattern:
@@ -196,6 +262,25 @@ def _whole(pattern: str) -> re.Pattern:
 
 def _term(pattern: str) -> re.Pattern:
     return _whole(f"(?:{pattern})(?: enough(?! of| already))?")
+
+
+def _is_flag(values: Sequence[str]) -> bool:
+    """Beside yes or true, there may be such labels as "unknown". Beside 1, a 2 makes it a count."""
+    return {*values} <= lexicon.YES | lexicon.NO or bool({"yes", "true"} & {*values})
+
+
+def _flag_name(name: str) -> str:
+    """People say "no handle" of a column has_handle."""
+    return "(?:is |has )?" + _either_number(re.sub(r"^(?:is|has) ", "", _plain(name).rstrip("?")))
+
+
+def _any_of(labels: Iterable[str]) -> str:
+    longest_first = sorted(filter(None, map(_plain, labels)), key=len, reverse=True)
+    return f"(?:{'|'.join(map(re.escape, longest_first))})"
+
+
+def _either_number(noun: str) -> str:
+    return re.escape(re.sub(r"(?<=\w\w[^s])s$", "", noun)) + "s?" if noun else "(?!)"
 
 
 def _is_other_height(text: str) -> bool:

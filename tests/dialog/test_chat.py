@@ -110,6 +110,7 @@ def read(listen, comment):
         ("the toe is round not square", "Round Toe; not Square Toe"),
         ("boots that don't come up to the ankle", "Boots; not Ankle"),
         ("boots, the heel is too chunky", "Boots"),
+        ("no laces no heel", "not Lace up; Flat"),
         ("knee high no heel", "Knee High; Flat"),
         ("heels that don't hurt my little toe", "Heels"),
         ("the heel isn't high enough", "High"),
@@ -182,6 +183,82 @@ def test_another_catalogue_is_known_by_its_own_words():
     heard = listen("Dark red, but no vases")
     assert [(*wish.values, wish.wanted) for wish in heard.wishes] == [("dark red", True), ("vase", False)]
     assert heard.unusable == []
+
+
+def own(**columns):
+    return Attributes(tuple(columns), tuple(tuple(labels.split(",")) for labels in columns.values()))
+
+
+@pytest.mark.parametrize("labels", ["yes,no", "y,n", "true,false", "1,0", "1.0,0.0", "yes", "yes,no,unknown"])
+def test_a_yes_no_attribute_goes_by_its_name(labels):
+    yes, no = [*labels.split(","), "no"][:2]
+    attributes = own(gloss=labels, colour="red")
+    beliefs = np.eye(len(attributes.requests))[:2]  # the first item is glossy, and the second is not
+    search = Search(attributes, beliefs, n_shown=1)
+    wants = ["gloss", "with gloss", "gloss yes", f"gloss: {yes}", "no, gloss please", "not enough gloss"]
+    refusals = ["no gloss", "without gloss", "not gloss", "gloss: no", "gloss no", f"gloss {no}"]
+    for want, refusal in zip(wants, refusals, strict=True):
+        assert search.say(want).items == [0], want
+        assert search.say(refusal).items == [1], refusal
+    assert [wish.attribute for wish in search.listen("no, red please").wishes] == ["colour"]
+    assert search.listen("yes").wishes == search.listen("no").wishes == []
+
+
+MUGS = own(
+    body="blue,red",
+    dishwasher_safe="yes",
+    gloss="no,unknown,yes",
+    has_handle="0,1",
+    lid="flat,none",
+    shape="drop,mug",
+    spout="long,no spout",
+    trim="gold,red",
+)
+
+
+@pytest.mark.parametrize(
+    ("comment", "reading"),
+    [
+        ("gloss no handle", "gloss yes; has_handle 0"),
+        ("gloss no handle yes", "gloss no; has_handle 1"),
+        ("without gloss with a handle", "gloss no; has_handle 1"),
+        ("no gloss or handles", "gloss no; has_handle 0"),
+        ("gloss, actually no gloss", "gloss no"),
+        ("gloss: unknown", "gloss unknown"),
+        ("not blue gloss: yes", "body not blue; gloss yes"),
+        ("has_handle=0", "has_handle 0"),
+        ("dishwasher-safe", "dishwasher_safe yes"),
+        ("dishwasher_safe: no", "dishwasher_safe not yes"),
+        ("none of the blue ones", "body not blue"),
+        ("lid: none", "lid none"),
+        ("no lid", "lid none"),
+        ("not blue no lid", "body not blue; lid none"),
+        ("no flat lid", "lid not flat"),
+        ("no spout", "spout no spout"),
+        ("without a spout", "spout no spout"),
+        ("red trim", "trim red"),
+        ("the trim isn't red", "trim not red"),
+        ("red body gold trim", "body red; trim gold"),
+        ("trim red body blue", "trim red; body blue"),
+        ("shape drop", "shape drop"),
+    ],
+)
+def test_each_own_word_finds_its_attribute(comment, reading):
+    wishes = Listener(MUGS)(comment).wishes
+    assert (
+        "; ".join(f"{w.attribute} {'' if w.wanted else 'not '}{'|'.join(w.values)}" for w in wishes)
+        == reading
+    )
+
+
+def test_an_own_word_with_two_meanings_is_pointed_out():
+    search = Search(MUGS, np.eye(len(MUGS.requests)))
+    assert search.say("blue trim").text == "This catalogue has no such trim."
+    reply = search.say("drop the blue ones")
+    assert reply.text.startswith("I can't use that")
+    assert reply.text.endswith("say “shape drop”.")
+    assert search.wishes == []
+    assert search.say("red").text.endswith("I took “red” as body; say “trim red” if you meant that.")
 
 
 def test_any_text_gets_an_answer_and_a_flood_is_refused(search):
