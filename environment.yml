@@ -5,7 +5,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - distributed>=2025.1
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.13
   - filelock>=3.15
   - gymnasium>=1.1
   - highspy>=1.11
@@ -21,17 +21,19 @@ dependencies:
   - nbval>=0.11
   - nltk>=3.9
   - numpy>=2
+  - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=10.1
   - platformdirs>=4
   - pooch>=1.8
   - psutil>=6
-  - pulp>=3.3,<4
+  - pulp>=3.3.1,<4
   - pyarrow>=17
-  - pydantic>=2.12
+  - pydantic>=2.12.2
   - pytest>=8
   - pytest-xdist>=3.5
+  - python-calamine>=0.3
   - pytorch-cpu>=2.6
   - pyyaml>=6
   - requests>=2.32

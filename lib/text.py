@@ -1,58 +1,96 @@
-"""Text files as people save them."""
+"""Text files as people save them: packed or not, and in any of three encodings."""
 
-import csv
-import math
+import gzip
 import unicodedata
-from collections.abc import Callable, Iterable
-from itertools import islice
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, cast
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from lib.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+NOT_TEXT = "it is not plain text in UTF-8, UTF-16 or Windows-1252"
+GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"  # how such files start
 
 
-class Header(NamedTuple):
-    line: int  # from 0
-    separator: str
-    names: list[str]
-
-
-def read_text(path: Path, max_bytes: float = math.inf) -> str:
+def read_text(path: Path, max_bytes: int) -> str:
     """In one Unicode form, as macOS writes accents in another than most editors do."""
     check_file(path, max_bytes)
-    content = path.read_bytes()
-    return unicodedata.normalize("NFKC", content.decode(encoding_of(content, path)))
+    with naming(path), unpacked(path, max_bytes) as file:
+        content = file.read(max_bytes + 1)
+        check_size(len(content), max_bytes)
+        return unicodedata.normalize("NFKC", decode(content))
 
 
-def encoding_of(content: bytes, path: Path) -> str:
-    # A threshold of 1 keeps text that only looks messy, such as a table of codes.
-    match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1).best()
-    if match is None or "\0" in content[:1000].decode(match.encoding, "ignore"):
-        raise InputError(f"{path} is not plain text in UTF-8, UTF-16 or Windows-1252")
-    return match.encoding.replace("utf_8", "utf_8_sig")
+def decode(content: bytes) -> str:
+    if not content:
+        return ""
+    # In this order, since Windows-1252 can make letters of nearly any bytes. A BOM comes before both.
+    found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    known = (found.original_encoding or "utf-8").startswith(("utf-8", "utf-16", "windows-1252"))
+    text = found.unicode_markup
+    if text is None or not known or found.contains_replacement_characters or "\0" in text[:1000]:
+        raise InputError(NOT_TEXT)
+    return text
 
 
-def check_file(path: Path, max_bytes: float) -> None:
+@contextmanager
+def unpacked(path: Path, max_bytes: int) -> Iterator[IO[bytes]]:
+    """The content of a plain file, a gzip file, or a zip that holds one file."""
+    start = first_bytes(path)
+    try:
+        if start.startswith(ZIP):
+            with zipfile.ZipFile(path) as archive:
+                member = _only_member(archive)
+                check_size(member.file_size, max_bytes)
+                try:
+                    file = archive.open(member)
+                except RuntimeError:  # a password, or a method that Python lacks
+                    raise InputError("this kind of zip cannot be opened here; unpack it first") from None
+                with file:
+                    yield file
+        else:
+            with gzip.open(path) if start.startswith(GZIP) else path.open("rb") as stream:
+                yield cast(IO[bytes], stream)
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        kind = "zip" if start.startswith(ZIP) else "gzip"
+        raise InputError(f"it is a damaged {kind} file ({error})") from None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before the message of any refusal."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
+
+
+def check_file(path: Path, max_bytes: int) -> None:
     if not path.is_file():
         raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
     if (size := path.stat().st_size) > max_bytes:
-        raise InputError(f"{path} has {size / 1e6:,.0f} MB, and the limit is {max_bytes / 1e6:,.0f} MB")
+        raise InputError(f"{path} has {size / 1e6:,.1f} MB, and the limit is {max_bytes / 1e6:,.0f} MB")
 
 
-def find_header(lines: Iterable[str], known: Callable[[str], bool]) -> Header:
-    """Of a table's first lines, the one with the most `known` names, and then with the most cells."""
-    readings = [
-        Header(number, separator, [name.strip() for name in names])
-        for number, line in enumerate(islice(lines, 30))
-        for separator in ",;\t|"
-        for names in csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
-    ]
+def check_size(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise InputError(f"it unpacks to more than the limit of {max_bytes / 1e6:,.0f} MB")
 
-    def merit(header: Header) -> tuple[int, int]:
-        return sum(map(known, header.names)), sum(map(bool, header.names))
 
-    return max(readings, key=merit, default=Header(0, ",", []))
+def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    # macOS adds hidden files of its own.
+    members = [m for m in archive.infolist() if not (m.is_dir() or Path(m.filename).name.startswith("."))]
+    if len(members) != 1:
+        names = ", ".join(member.filename for member in members[:10])
+        raise InputError(f"it is a zip of {len(members)} files; unpack it, and name one of them: {names}")
+    return members[0]

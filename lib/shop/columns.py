@@ -1,8 +1,8 @@
 """Which of an export's columns and events mean what."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from lib.errors import InputError
 
@@ -15,14 +15,24 @@ NAMES = {
     "product": ("productid itemid objectid articleid", "sku", "product item", "productname itemname"),
     "event": ("event eventtype eventname", "action actiontype behavior behaviour behaviortype"),
 }
-VIEWS = "view views viewed pageview pageviews productview productviewed viewitem viewproduct detail pv"
-CLICKS = "click clicks"  # views, in a log that has no other word for them
-ORDERS = "purchase purchases purchased order orders ordered ordercompleted transaction buy bought"
+VIEWS = (
+    "view views viewed pageview pageviews productview productviewed viewedproduct viewitem viewproduct "
+    "viewcontent detail productdetail pv"
+)
+CLICKS = "click clicks"  # views, in a log that has more of them than of any other word for one
+ORDERS = (
+    "purchase purchases purchased order orders ordered ordercompleted completedorder orderplaced placedorder "
+    "orderedproduct checkoutcompleted ecommerceorder ecommercepurchase transaction buy bought"
+)
+# What exports write for an empty cell, in lower case.
+# A product may really be called NA or null, but nothing else is.
+NO_PRODUCT = ("", "(not set)", "(none)", "(null)", "(other)", "\\n", "<na>", "#n/a")
+NO_VALUE = (*NO_PRODUCT, "null", "none", "nil", "na", "n/a", "nan", "undefined", "unknown", "-")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Names that differ from the usual ones."""
+    """Names that differ from the usual ones. A column may also be given by its number, from 1."""
 
     visitor: str | None = None
     product: str | None = None
@@ -33,43 +43,46 @@ class Layout:
 
     def knows(self, name: str) -> bool:
         usual = " ".join(group for groups in NAMES.values() for group in groups).split()
-        return plain(name) in {*usual, *map(plain, filter(None, astuple(self)[:4]))}
+        return plain(name) in {*usual, *map(plain, filter(None, self.given.values()))}
+
+    @property
+    def given(self) -> dict[str, str | None]:
+        roles = {"visitor": self.visitor, "product": self.product, "event": self.event, "margin": self.margin}
+        return {role: None if name is None else str(name) for role, name in roles.items()}
 
     def places(self, names: Sequence[str]) -> dict[str, int]:
         """Where each role's column is. A log may lack `event`, and has `margin` only on request."""
         places: dict[str, int] = {}
-        for role, given in zip((*NAMES, "margin"), astuple(self), strict=False):
-            groups = [[plain(given)]] if given else [group.split() for group in NAMES.get(role, ())]
-            found = [[at for at, name in enumerate(names) if plain(name) in group] for group in groups]
-            matches = [at for at in next(filter(None, found), []) if at not in places.values()]
-            matches = [at for at in matches if names[at] == given] or matches
+        for role, given in self.given.items():
+            matches = [at for at in _columns_for(role, given, names) if at not in places.values()]
             if len(matches) == 1:
                 places[role] = matches[0]
             elif matches or given or role in ("visitor", "product"):
-                which = " and ".join(repr(names[at]) for at in matches)
-                cause = (
-                    f"{which} could each be"
-                    if matches
-                    else f"found no column {f'{given!r} ' * bool(given)}for"
-                )
+                if matches:
+                    cause = " and ".join(repr(names[at]) for at in matches) + " could each be"
+                else:
+                    cause = f"found no column {given!r} for" if given else "found no column for"
                 raise InputError(
                     f"{cause} the {role}; name one with --{role}-column. "
                     f"The columns are: {', '.join(name[:40] for name in names[:60]) or 'none'}"
                 )
         return places
 
-    def meanings(self, events: Sequence[str]) -> dict[str, str]:
-        """`view` or `order`, for those of `events` that are either."""
+    def meanings(self, counts: Mapping[str, int]) -> dict[str, str]:
+        """`view` or `order`, for the events that are either. `counts` are of rows that name a product."""
+        events = list(counts)
         present = {plain(event) for event in events}
         for word in (*self.views, *self.orders):
             if plain(word) not in present:
                 raise InputError(f"there is no event {word!r}. The events are: {', '.join(events[:20])}")
-        usual = VIEWS if present & set(VIEWS.split()) else CLICKS
-        words = dict.fromkeys(() if self.views else usual.split(), "view")
+
+        def rows(words: str) -> int:
+            return sum(count for event, count in counts.items() if plain(event) in words.split())
+
+        words = dict.fromkeys(() if self.views else max(VIEWS, CLICKS, key=rows).split(), "view")
         words |= dict.fromkeys(() if self.orders else ORDERS.split(), "order")
-        words |= dict.fromkeys(map(plain, self.views), "view") | dict.fromkeys(
-            map(plain, self.orders), "order"
-        )
+        words |= dict.fromkeys(map(plain, self.views), "view")
+        words |= dict.fromkeys(map(plain, self.orders), "order")
         if "view" not in map(words.get, present):
             raise InputError(
                 f"no event is a view; name one with --view-event. The events are: {', '.join(events[:20])}"
@@ -82,4 +95,16 @@ def names_an_event(text: str) -> bool:
 
 
 def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    """Also without a type after a colon, as RecBole writes `item_id:token`."""
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold())
+
+
+def _columns_for(role: str, given: str | None, names: Sequence[str]) -> list[int]:
+    """By the name given, else by its number from 1. With none given, by the first group that has any."""
+    if not given:
+        groups = (group.split() for group in NAMES.get(role, ()))
+        found = ([at for at, name in enumerate(names) if plain(name) in group] for group in groups)
+        return next(filter(None, found), [])
+    exact = [at for at, name in enumerate(names) if name == given]
+    alike = [at for at, name in enumerate(names) if plain(name) == plain(given)]
+    return exact or alike or [at for at in range(len(names)) if str(at + 1) == given]

@@ -1,11 +1,12 @@
 """The three public logs, each as a row for each event: its `visitor`, `product` and `event`."""
 
-import csv
 from pathlib import Path
 
 import pandas as pd
 
+from lib.errors import InputError
 from lib.sources import CLOTHES, TOURS, Source
+from lib.tables import open_table
 
 EVENTS = {"pageview": "view", "order": "order"}
 
@@ -27,18 +28,14 @@ def read_clothes(data_dir: Path) -> pd.DataFrame:
 
 
 def _read(source: Source, data_dir: Path, columns: dict[str, str]) -> pd.DataFrame:
-    path = source.locate(data_dir)
+    path, wanted = source.locate(data_dir), [name.lower() for name in columns]
     try:
-        text = pd.read_csv(
-            path, sep=None, engine="python", encoding="utf-8-sig", dtype=str, keep_default_na=False
-        )
-    except (ValueError, csv.Error) as error:
-        raise source.damaged(path, f"it cannot be read as a table ({error})") from None
-    names = {theirs.lower(): ours for theirs, ours in columns.items()}
-    table = text.rename(columns=lambda column: names.get(column.strip().lower(), column))
-    if not set(columns.values()) <= set(table):
-        raise source.damaged(path, f"its first line does not name the columns {', '.join(columns)}")
-    table = table[list(columns.values())].fillna("").map(str.strip)
-    table = table[(table != "").any(axis=1)].reset_index(drop=True)
-    source.check_rows(path, len(table))
-    return table
+        with open_table(path, lambda name: name.lower() in wanted) as table:
+            names = [name.lower() for name in table.names]
+            if not set(wanted) <= set(names):
+                raise InputError(f"its header does not name the columns {', '.join(columns)}")
+            cells = table.read([names.index(name) for name in wanted]).text.dropna()
+    except InputError as error:
+        raise source.damaged(path, str(error).removeprefix(f"{path}: ")) from None
+    source.check_rows(path, len(cells))
+    return cells.set_axis(list(columns.values()), axis=1).astype(str).reset_index(drop=True)

@@ -1,5 +1,6 @@
 """`recbook recommend`: rules from a shop's own log, and what they may gain."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,21 +12,23 @@ from lib.imdp.threads import one_thread
 from lib.progress import progress
 from lib.shop.columns import Layout
 from lib.shop.customers import Customers
-from lib.shop.export import from_file, from_frame
+from lib.shop.export import read_export
 from lib.shop.fit import as_customers, fit_customers, lead_in_likelihood
 from lib.shop.rules import best_slates, no_recommendations, static_slates
 from lib.shop.selection import MIN_VIEWS, select
 from lib.shop.summary import summary
 from lib.shop.traffic import Traffic
 from lib.shop.visits import Visits
+from lib.tables import open_table, table_of
 
 KAPPA, STARTS = 0.8, 3
+COLUMNS = ("product", "rank", "recommendation")  # of the rules
 LIMITS = {"slate": (1, 20), "segments": (1, 30), "max_products": (2, 3000), "min_views": (1, 10**9)}
 
 
 @dataclass(frozen=True)
 class Advice:
-    rules: pd.DataFrame  # product, rank, recommendation
+    rules: pd.DataFrame
     estimates: pd.DataFrame  # a row for each half of the visitors, scoring what was made from the other
     report: str
 
@@ -46,11 +49,10 @@ def recommend(
         if not (isinstance(value, int | np.integer) and least <= value <= most):
             raise InputError(f"{name} is {value!r}, and must be a whole number from {least} to {most:,}")
     layout = layout or Layout()
-    export = from_frame(log, layout) if isinstance(log, pd.DataFrame) else from_file(Path(log), layout)
-    try:
+    is_frame = isinstance(log, pd.DataFrame)
+    with nullcontext(table_of(log)) if is_frame else open_table(Path(log), layout.knows) as table:
+        export = read_export(table, layout)
         chosen = select(export, layout, min_views, max_products)
-    except InputError as error:
-        raise InputError(str(error) if isinstance(log, pd.DataFrame) else f"{log}: {error}") from None
     products, size = chosen.visits.products, min(slate, len(chosen.visits.products) - 1)
 
     def fit(visits: Visits, n_segments: int) -> Customers:
@@ -71,6 +73,6 @@ def recommend(
     slates = best_slates(fits[2], size)
     page, slot = np.nonzero(slates != np.arange(len(slates))[:, None])
     rules = pd.DataFrame(
-        {"product": products[page], "rank": slot + 1, "recommendation": products[slates[page, slot]]}
+        dict(zip(COLUMNS, (products[page], slot + 1, products[slates[page, slot]]), strict=True))
     )
     return Advice(rules, estimates, summary(export.columns, chosen, segments, KAPPA, rules, estimates))

@@ -24,8 +24,11 @@ def summary(
 
     def lines() -> Iterator[str]:
         yield "Columns: " + ", ".join(f"{role} is {name!r}" for role, name in columns.items())
+        if chosen.meanings:
+            yield "Events: " + ", ".join(f"{kind} is {name!r}" for name, kind in chosen.meanings.items())
         yield f"Rows: {chosen.rows:,} used, {chosen.dropped.total():,} dropped"
         yield from (f"  {count:,}: {reason}" for reason, count in chosen.dropped.items())
+        yield from (f"Check: {doubt}" for doubt in chosen.doubts)
         yield f"Products: {counts['products']:,} kept, {chosen.products_left_out:,} left out"
         yield "Fit: {visitors:,} visitors with {views:,} views and {orders:,} orders".format(**counts)
         if segments > 1:
@@ -34,12 +37,14 @@ def summary(
 
         yield "Assumptions, which the log cannot test:"
         yield f"  a recommendation doubles the odds of going to that product (kappa_R = kappa_N = {kappa})"
-        yield "  the log was made without recommendations"
+        yield "  the log was made without recommendations; if the shop showed any, their pull counts as taste"
         yield "  a product that draws more views also sells more for each view"
         if "event" not in columns:
             yield "  every row is a view, as there is no column of events"
         if not counts["orders"]:
             yield f"  {PURCHASE_RATE:.0%} of visits end in a purchase, as there are no orders to go by"
+            if chosen.meanings and "order" not in chosen.meanings.values():
+                yield "    (if an event that was dropped is an order, name it with --order-event)"
 
         yield f"Rules: {len(rules):,}, which recommend {rules['recommendation'].nunique():,} products"
         if bare := counts["products"] - rules["product"].nunique():

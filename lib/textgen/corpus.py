@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from lib.errors import InputError
@@ -11,6 +12,7 @@ from lib.sources import YELP, Source
 from lib.text import read_text
 
 MIN_SENTENCES, MAX_WORDS, MAX_BYTES = 300, 100, 200_000_000  # of a reader's own file
+WORD = re.compile(r"\w+(?:'\w+)?|[^\w\s]")
 
 
 @dataclass(frozen=True)
@@ -76,19 +78,16 @@ def read_own(wanted: Path, unwanted: Path) -> Corpus:
 
 
 def _tokenised(path: Path) -> list[str]:
-    if not path.is_file() or path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} must be a text file of at most {MAX_BYTES // 10**6} MB")
-    lines = [
-        re.findall(r"\w+(?:'\w+)?|[^\w\s]", line)
-        for line in read_text(path).lower().replace("’", "'").splitlines()
-    ]
-    for number, words in enumerate(lines, 1):
+    sentences = []
+    for number, line in enumerate(read_text(path, MAX_BYTES).lower().replace("’", "'").splitlines(), 1):
+        words = [word[0] for word in islice(WORD.finditer(line), MAX_WORDS + 1)]
         if len(words) > MAX_WORDS:
             raise InputError(
-                f"{path}, line {number}: {len(words):,} words, and the limit is {MAX_WORDS}. "
-                "Put one sentence on a line"
+                f"{path}, line {number}: more words than the limit of {MAX_WORDS}. Put one sentence on a line"
             )
-    sentences = sorted((" ".join(words) for words in lines if words), key=lambda s: (_checksum(s), s))
+        if words:
+            sentences.append(" ".join(words))
+    sentences.sort(key=lambda sentence: (_checksum(sentence), sentence))
     if (distinct := len(set(sentences))) < MIN_SENTENCES:
         raise InputError(
             f"{path} has {distinct} different sentences, one to a line, and needs {MIN_SENTENCES}"

@@ -47,6 +47,11 @@ def test_a_clean_file(read):
         "Spring range,,,\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace("a.png", "photos\\a.png"),
+        CLEAN.replace("a.png", "C:\\Users\\me\\Photos\\a.png"),
+        CLEAN.replace("a.png", "https://cdn.example.com/f/a.png?v=17"),
+        CLEAN.replace(".png", ""),
+        CLEAN.replace(".png", "").replace("image", "ID"),
+        CLEAN.replace("image", "Image_URL"),
         "".join(np.array(CLEAN.splitlines(keepends=True))[[0, 3, 1, 2]]),
     ],
 )
@@ -58,16 +63,22 @@ def test_as_people_save_it(read, saved):
     ("content", "message"),
     [
         ("", "header row"),
-        (CLEAN.replace("image", "photo"), "header row"),
+        (CLEAN.replace("image", "snapshot"), "header row"),
         ("image,shape\n", "0 items"),
         ("image,product\na.png,1\n", "0 attributes"),
-        (CLEAN.replace("b.png", "z.png"), "line 3: .* no files named 'z.png'"),
+        (CLEAN.replace("b.png", "z.png"), "line 3: no files named 'z.png'"),
         (CLEAN.replace("b.png", "A.PNG"), "line 3: the image photos/a.png is listed twice"),
-        (CLEAN.replace('"', ""), "line 3: 5 cells"),
-        (CLEAN[:-8], "line 4: 1 cells"),
+        (CLEAN.replace('"', ""), "line 3 has 5 cells"),
+        (CLEAN[:-8], "line 4 has fewer cells"),
         (CLEAN.replace("glaze", "Shape"), "column shape twice"),
         (CLEAN.replace("c.png", "items.csv"), "cannot be read as an image"),
-        ("image,price\n" + "".join(f"a.png,{n}\n" for n in range(99)), "price has 99 different values"),
+        ("image,price\n" + "".join(f"a.png,{n}\n" for n in range(99)), r"0 attributes.*price \(99 values"),
+        (
+            CLEAN.replace("b.png", "y.png").replace("c.png", "z.png"),
+            "'y.png'; line 4: no files named 'z.png'",
+        ),
+        (CLEAN.replace("a.png", "autumn/a.png"), "line 2: no files named 'autumn/a.png'"),
+        (CLEAN.replace('"', "").replace(", thin", "").replace("NA", '"NA'), "line 3 has a misplaced quote"),
     ],
 )
 def test_bad_input_is_named(read, content, message):
@@ -81,3 +92,37 @@ def test_files_of_one_name_need_their_folder(read, tmp_path):
     with pytest.raises(InputError, match="2 files named"):
         read(CLEAN)
     assert read(CLEAN.replace("a.png", "old/a.png")).ids[0] == "old/a.png"
+
+
+def test_signs_stay_as_typed_and_their_forms_are_one_label(read):
+    catalogue = read("image,finish\na.png,Teflon™\nb.png,ｍａｔｔｅ\nc.png,matte\n")
+    assert catalogue.attributes.values == (("matte", "teflon™"),)
+
+
+def test_a_shops_export_gives_a_products_rows_its_description(read):
+    header, address = "Handle,Type,Option1 Value,Image Src\n", "https://cdn.example.com/"
+    catalogue = read(f"{header}mug,Cup,Red,{address}a.png?v=1\nmug,,Blue,{address}b.png\nmug,,Green,\n")
+    assert catalogue.products.tolist() == ["mug", "mug"]
+    assert list(map(catalogue.attributes.describe, catalogue.labels)) == ["red, cup", "blue, cup"]
+
+
+def test_in_any_other_table_a_handle_is_an_attribute(read):
+    assert read("image,handle\na.png,yes\nb.png,no\n").attributes.names == ("handle",)
+
+
+def test_free_text_is_set_aside_with_a_note(read, tmp_path):
+    for number in range(70):
+        Image.new("RGB", (9, 9)).save(tmp_path / f"{number}.png")
+    with pytest.warns(UserWarning, match=r"set aside.*blurb \(70 values"):
+        catalogue = read("image,blurb,shape\n" + "".join(f"{n}.png,Mug no. {n},mug\n" for n in range(70)))
+    assert (len(catalogue), catalogue.attributes.names) == (70, ("shape",))
+
+
+@pytest.mark.parametrize(
+    ("name", "grey"),
+    [("deep.png", np.uint16(32_896)), ("deep.tiff", np.int32(32_896)), ("deep.tiff", np.float32(0.5))],
+)
+def test_a_deep_grey_image_keeps_its_grey(read, tmp_path, name, grey):
+    Image.fromarray(np.full((600, 800), grey)).save(tmp_path / name)
+    (image,) = read(f"image,shape\n{name},mug\n").images
+    assert np.array(Image.open(io.BytesIO(image))).mean() == pytest.approx(128, abs=1)

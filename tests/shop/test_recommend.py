@@ -66,6 +66,11 @@ SAVED = {
     ),
     "no last newline": lambda log: log.to_csv(index=False).rstrip(),
     "a user too": lambda log: log.rename(columns={"session_id": "user_session"}).assign(user_id=1).to_csv(),
+    "Parquet": lambda log: log.to_parquet(),
+    "a pixel's words": lambda log: log.replace(
+        {"view": "product_viewed", "purchase": "checkout_completed"}
+    ).to_csv(),
+    "RecBole's names": lambda log: log.rename(columns="{}:token".format).to_csv(sep="\t"),
     "other words": lambda log: (
         log.set_axis(["visitorid", "itemid", "event"], axis=1)
         .replace({"view": "page_view", "purchase": "transaction"})
@@ -105,6 +110,42 @@ def test_every_row_is_accounted_for(log, clean):
         assert line in advice.report
 
 
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ((1, "(not set)", "view"), "no product"),
+        ((1, "\\N", "purchase"), "no product"),
+        (("NULL", "007", "view"), "no visitor"),
+        (("undefined", "7", "view"), "no visitor"),
+    ],
+)
+def test_a_placeholder_is_an_empty_cell(log, clean, row, reason):
+    advice = recommend(pd.concat([log, pd.DataFrame([row] * 50, columns=log.columns)]), segments=2)
+    pd.testing.assert_frame_equal(advice.estimates, clean.estimates)
+    assert f"50: {reason}" in advice.report
+
+
+@pytest.mark.parametrize(("usual", "stray"), [("click", "page_view"), ("view", "click")])
+def test_one_stray_event_does_not_decide_what_a_view_is(log, clean, usual, stray):
+    others = pd.DataFrame([(1, "007", stray)] + [(1, "", stray)] * len(log), columns=log.columns)
+    advice = recommend(pd.concat([log.replace("view", usual), others]), segments=2)
+    pd.testing.assert_frame_equal(advice.estimates, clean.estimates)
+
+
+@pytest.mark.parametrize("role", ["product", "visitor"])
+def test_orders_with_ids_of_another_system_are_pointed_out(log, clean, role):
+    column, text = {"product": "product_id", "visitor": "session_id"}[role], log.astype(str)
+    text.loc[text["event_type"] == "purchase", column] += "-x"
+    report = recommend(text, segments=2).report
+    assert f"no order's {role} matches" in report and "fewer than 10 views" not in report
+    assert "no order's" not in clean.report
+
+
+def test_columns_may_be_given_by_number(log, clean, tmp_path):
+    advice = from_bytes(tmp_path, log.to_csv(header=False), layout=Layout("2", "3", "4"))
+    pd.testing.assert_frame_equal(advice.estimates, clean.estimates, check_exact=True)
+
+
 def test_options_name_other_columns_and_events(log, clean):
     renamed = log.set_axis(["Wer", "Was", "Art"], axis=1).replace({"view": "gesehen", "purchase": "Kauf"})
     layout = Layout("wer", "was", "art", views=["gesehen"], orders=["kauf"])
@@ -124,8 +165,10 @@ def test_a_large_margin_draws_the_recommendations(log):
     priced = log.assign(profit=np.where(log["product_id"] == "NA", 100, 1))
     rules = recommend(priced, layout=Layout(margin="profit"), segments=2).rules.set_index("product")
     assert rules.loc["007", "recommendation"] == "NA"
-    with pytest.raises(InputError, match="'1,5'; a margin is a number"):
-        recommend(log.assign(profit="1,5"), layout=Layout(margin="profit"))
+    typed = priced.assign(profit=priced["profit"].map("{},00 €".format))
+    assert (
+        recommend(typed, layout=Layout(margin="profit"), segments=2).rules.set_index("product").equals(rules)
+    )
 
 
 @pytest.mark.parametrize(
@@ -141,8 +184,9 @@ def test_a_large_margin_draws_the_recommendations(log):
         (lambda log: log.assign(session_id=range(len(log))).to_csv(), "too little data: 0 visitors"),
         (lambda log: log[:0].to_csv(), "no rows"),
         (lambda log: "", "no column"),
+        (lambda log: log.to_csv(index=False, header=False), "there is no header.*--visitor-column 1"),
         (lambda log: gzip.compress(log.to_csv().encode())[:-50], "damaged gzip"),
-        (lambda log: b"PK\x03\x04\0\0\0\x81\x8d", "not plain text"),
+        (lambda log: b"PK\x03\x04\0\0\0\x81\x8d", "damaged zip"),
     ],
 )
 def test_a_bad_log_is_refused(log, tmp_path, damage, message):
@@ -166,6 +210,9 @@ def test_the_command_writes_text_and_a_failure_damages_nothing(log, tmp_path, mo
     assert {*rules["product"], *rules["recommendation"]} == {"007", "NA", "'=1+1", "7", "café, noir", "-5"}
     assert (rules["rank"].astype(int) == rules.groupby("product").cumcount() + 1).all()
 
+    assert command("-o", "rules.csv") == 0, "its own table is replaced"
+    (tmp_path / "orders.csv").write_text("product,sold\n7,12\n")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert command("-o", "orders.csv") == command("-o", ".") == 2
     assert command("-o", "log.csv") == command("--min-views", "9999") == command("--slate", "0") == 2
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

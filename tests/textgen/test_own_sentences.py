@@ -56,8 +56,8 @@ def test_as_people_save_it(files, saved):
     [
         ("", "0 different sentences"),
         ("Lovely.\n" * 999, "1 different sentences"),
-        (f"Fine.\n{'word ' * 101}\n{WANTED}", "line 2: 101 words"),
-        (b"PK\x03\x04\0\0\0\x81\x8d\0" * 9, "not plain text"),
+        (f"Fine.\n{'word ' * 101}\n{WANTED}", "line 2: more words than the limit of 100"),
+        (b"PK\x03\x04\0\0\0\x81\x8d\0" * 9, "damaged zip"),
         (UNWANTED, "the same sentences"),
     ],
     ids=range(5),
