@@ -28,8 +28,9 @@ benchmark: $(SETUP)
 
 setup: $(SETUP)
 
+# Not all of _build: _build/reproduce holds records that took hours.
 clean:
-	rm -rf _build book/chapters
+	rm -rf _build/html _build/.doctrees _build/jupyter_execute _build/latex book/chapters
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c "import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit( \

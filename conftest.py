@@ -13,3 +13,4 @@ def pytest_configure(config):
     os.environ["RECBOOK_USUAL_CACHE"] = str(cache_dir())  # for benchmarks that start from cached features
     os.environ.update(RECBOOK_PROFILE="smoke", RECBOOK_CACHE=cache.name, TQDM_DISABLE="1")
     anchor_environment()
+    config.option.nbval_current_env = True  # and not a kernel of the user's own that is named python3

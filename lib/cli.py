@@ -25,16 +25,12 @@ Jobs = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
 ]
-Column = Annotated[str | None, typer.Option(metavar="NAME", help="[default: found by its name]")]
+Column = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Or its number. [default: found by its name]")
+]
 Events = Annotated[
     list[str] | None, typer.Option(metavar="NAME", help="Repeat for more. [default: usual names]")
 ]
-
-
-class Topic(StrEnum):
-    zappos = "zappos"
-    yelp = "yelp"
-    imdp = "imdp"
 
 
 class Method(StrEnum):
@@ -48,6 +44,7 @@ class DataSet(StrEnum):
     zappos = "zappos"
     yelp = "yelp"
     clicks = "clicks"
+    resnet = "resnet"
 
 
 def main() -> None:
@@ -106,44 +103,65 @@ def collect(
 
 @app.command()
 def reproduce(
-    topic: Annotated[Topic | None, typer.Argument(help="[default: all]")] = None,
+    name: Annotated[
+        str, typer.Argument(help="zappos, yelp, imdp, or one record. [default: all]", show_default=False)
+    ] = "",
+    check: Annotated[
+        bool, typer.Option("--check", help="Rerun recorded runs, and print them beside the records.")
+    ] = False,
+    n_runs: Annotated[
+        int | None, typer.Option("--runs", metavar="N", min=1, help="Check only the N quickest.")
+    ] = None,
     project: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder with notebooks/ and data/.")
     ] = Path(),
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Make the records of data/records/ that are missing.
+    """Make the records of data/records/ that are missing, or check those that are there.
 
     Runs the grids of data/grids/ on the data in RECBOOK_DATA.
     """
+    from lib.runs import reproduce as records
     from lib.runs.execute import anchor_environment
     from lib.runs.pools import make_pool
-    from lib.runs.reproduce import Recipe, reproduce
     from lib.studies.plan import plan
 
+    if n_runs and not check:
+        raise InputError("--runs goes with --check")
     anchor_environment()
-    pattern = f"data/grids/{topic or ''}*.yaml"
-    recipes = [Recipe.read(path) for path in sorted(project.glob(pattern))]
-    if not recipes:
-        raise InputError(f"{project.resolve()} has no {pattern}: run this in the checkout, or give --project")
     plans = [
-        [
-            run
-            for grid in recipe.grids
-            for run in plan(project / "notebooks" / recipe.notebook, grid, bool(scheduler))
-        ]
-        for recipe in recipes
+        (
+            recipe,
+            [
+                run
+                for grid in recipe.grids
+                for run in plan(project / "notebooks" / recipe.notebook, grid, bool(scheduler))
+            ],
+        )
+        for recipe in records.recipes(project, name)
     ]
-    errors = []
-    for recipe, runs in zip(recipes, plans, strict=True):
-        pool = make_pool(len(runs), jobs, scheduler)
-        done = reproduce(recipe, runs, project / "data/records", project / "_build/reproduce", pool)
-        errors += done.errors
-        print(f"{done.table}: {len(runs) - len(done.errors)} of {len(runs)} runs")
-        if done.comparison is not None:
-            print(f"The record {recipe.name} is from other data than yours, and was left as it is.")
-            print(done.comparison.to_string(sparsify=False, float_format="{:.4g}".format))
+    kept, scratch, errors = project / "data/records", project / "_build/reproduce", []
+    if check:
+        found = [one for recipe, runs in plans for one in records.recorded_runs(recipe, runs, kept)]
+        if not found:
+            raise InputError(f"{kept} has no record to check; without --check, this command makes them")
+        chosen = sorted(found, key=lambda one: one.record.seconds)[:n_runs]
+        for error, comparison in records.check(chosen, scratch, make_pool(len(found), jobs, scheduler)):
+            errors += [error] if error else []
+            print(comparison, flush=True)
+        print(f"Reran {len(chosen) - len(errors)} of {len(found)} recorded runs. No record was changed.")
+    else:
+        skipped = 0
+        for recipe, runs in plans:
+            done = records.reproduce(recipe, runs, kept, scratch, make_pool(len(runs), jobs, scheduler))
+            errors, skipped = errors + done.errors, skipped + done.skipped
+            print(f"{done.table}: {done.made} run, {done.skipped} skipped, {len(done.errors)} failed")
+            if done.comparison is not None:
+                print(f"The record {recipe.name} is from other data than yours, and was left as it is.")
+                print(records.as_text(done.comparison))
+        if skipped:
+            print("A run that already has a record is skipped. To run it again and compare, add --check.")
     _exit(errors)
 
 
@@ -162,17 +180,28 @@ def fetch(
     """Show a data set's terms, download it and check it."""
     from platformdirs import user_data_path
 
+    from lib.dialog.imagenet import weights_file
     from lib.fetch import fetch
     from lib.sources import SOURCES, TERMS
 
     folder, names = (data_dir or user_data_path("recbook")).expanduser(), [name] if name else list(DataSet)
+    if name == DataSet.zappos:
+        names.append(DataSet.resnet)
     print("\n\n".join(TERMS[name] for name in names), end="\n\n", flush=True)
     if not yes:
         typer.confirm(f"Accept these terms and download to {folder}?", abort=True)
     for source in SOURCES:
         if source.folder in names:
             print(fetch(source, folder, mirror), flush=True)
-    print(f"To use the data, set RECBOOK_DATA to {folder.resolve()}")
+    if name != DataSet.resnet:
+        print(f"To use the data, set RECBOOK_DATA to {folder.resolve()}", flush=True)
+    if DataSet.resnet in names:
+        try:
+            print(f"The ResNet-50's weights are in {weights_file()}")
+        except InputError as error:
+            if not mirror or name == DataSet.resnet:
+                raise
+            print(f"note: a mirror has only the data, and {error}", file=sys.stderr)
 
 
 @app.command()
@@ -197,7 +226,10 @@ def solve(
 
 @app.command()
 def recommend(
-    log: Annotated[Path, typer.Argument(metavar="LOG.csv", help="A row for each view or purchase.")],
+    log: Annotated[
+        Path,
+        typer.Argument(metavar="LOG", help="CSV, Parquet or Excel, with a row for each view or purchase."),
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.csv")] = Path("rules.csv"),
     slate: Annotated[int, typer.Option(metavar="K", help="Recommendations on a page, at most.")] = 1,
     visitor_column: Column = None,
@@ -213,14 +245,13 @@ def recommend(
     max_products: Annotated[int, typer.Option(metavar="N", help="Keep only the most viewed.")] = 1000,
 ) -> None:
     """Make product-to-product rules from your own click log."""
-    from lib.files import write_table
+    from lib.files import check_replaceable, write_table
     from lib.shop.columns import Layout
-    from lib.shop.recommend import recommend
+    from lib.shop.recommend import COLUMNS, recommend
 
-    if output.is_dir() or (output.exists() and log.exists() and output.samefile(log)):
-        raise InputError(
-            f"{output} is {'a folder' if output.is_dir() else 'the log itself'}; name another file with -o"
-        )
+    if output.exists() and log.exists() and output.samefile(log):
+        raise InputError(f"{output} is the log itself; name another file with -o")
+    check_replaceable(output, "rules", lambda names: tuple(names) == COLUMNS)
     layout = Layout(
         visitor_column, product_column, event_column, margin_column, view_event or (), order_event or ()
     )

@@ -23,6 +23,7 @@ def fetch(source: Source, data_dir: Path, mirror: str | None = None) -> str:
     if path.exists() and not fault(source, path):
         return f"{path} is there, and passes its check"
 
+    path = path.resolve()  # if it is a link, the old file is kept beside what it links to
     url = f"{mirror.rstrip('/')}/{source.folder}/{quote(source.name)}" if mirror else source.url
     print(url, file=sys.stderr)
     with replacing(path) as draft:
@@ -48,11 +49,11 @@ def fault(source: Source, path: Path) -> str | None:
     """What is wrong with the file, by a hash where one is known."""
     if source.name.endswith(".zip"):
         return _fault_in_zip(source, path)
-    content = path.read_bytes()
+    content = _with_unix_line_ends(path.read_bytes())
     if source.git_blob:
         found = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
         return None if found == source.git_blob else f"its git blob id is {found}, not {source.git_blob}"
-    rows = len(content.splitlines()) - 1
+    rows = sum(bool(line.strip()) for line in content.splitlines()) - 1
     return None if rows in source.rows else f"it has {rows:,} rows, not {source.rows[0]:,}"
 
 
@@ -65,14 +66,20 @@ def _fault_in_zip(source: Source, path: Path) -> str | None:
             names = [name for name in archive.namelist() if name.endswith(ending)]
             if not names:
                 return f"it holds no {ending} file"
-            if sha256 and not any(hashlib.sha256(archive.read(name)).hexdigest() == sha256 for name in names):
+            contents = (_with_unix_line_ends(archive.read(name)) for name in names)
+            if sha256 and not any(hashlib.sha256(content).hexdigest() == sha256 for content in contents):
                 return f"its {ending} does not have the SHA-256 {sha256}"
     except (zipfile.BadZipFile, zlib.error) as error:
         return f"it is not a whole zip ({error})"
     return None
 
 
+def _with_unix_line_ends(content: bytes) -> bytes:
+    """The hashes are of that form. Git and unzip may change line ends, which the readers do not mind."""
+    return content.replace(b"\r\n", b"\n")
+
+
 def _unused_name(path: Path) -> Path:
-    while path.exists():
+    while path.exists() or path.is_symlink():
         path = path.with_name(f"{path.name}.old")
     return path

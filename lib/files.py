@@ -1,26 +1,49 @@
-"""Writing a file so that a reader finds the old content or the new, and never a part."""
+"""Writing a file so that a reader finds the old content or the new, and so that nobody's file is lost."""
 
+import errno
 import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from lib.errors import InputError
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft to write to, which takes the place of `path` if the block ends well."""
+    """Yields a draft, which takes the place of `path` (or of what it links to) if the block ends well."""
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, and never replaced
+        yield path
+        return
+    path = Path(os.path.realpath(path))
+    _check_writable(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    draft = path.with_name(f".{path.name[:100]}.{os.getpid()}.draft")
     try:
         yield draft
         sync(draft)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def check_replaceable(path: Path, kind: str, is_header: Callable[[list[str]], bool]) -> None:
+    """A command replaces only an empty file, or a table of the `kind` that it writes."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            first_line = file.readline(100_000)
+        # Only the names count, as a spreadsheet may have saved it with quotes or another separator.
+        if not is_header(re.findall(r"[\w.]+", first_line.replace(b"\0", b"").decode("ascii", "ignore"))):
+            raise InputError(f"{path} exists and is not a table of {kind}; move it, or name another")
 
 
 def write_text(path: Path, text: str) -> None:
@@ -38,6 +61,12 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 def sync(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())  # a full disk may show only now
+
+
+def _check_writable(path: Path) -> None:
+    """A rename would replace even a file that its owner has made read-only."""
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
 
 
 def _inert(cell: Any) -> Any:

@@ -103,4 +103,6 @@ TERMS = {
     "clicks": "clicks: a tour operator's logs, by Peska & Vojtas (HT 2020), and a clothes shop's,\n"
     "  by Lapczynski & Bialowas (UCI data set 553). 9 MB.\n"
     "  The first has no stated licence. The second is under CC BY 4.0, to our knowledge.",
+    "resnet": "resnet: the ResNet-50 weights timm/resnet50.a1_in1k, by Wightman et al. (2021). 100 MB.\n"
+    "  Under Apache-2.0. They come from huggingface.co, and go to its cache (HF_HOME).",
 }

@@ -7,11 +7,14 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 from typer.testing import CliRunner
 
 from lib import sources
 from lib.cli import app
+from lib.dialog import imagenet
 from lib.errors import InputError
 from lib.fetch import fetch
 
@@ -92,11 +95,57 @@ def test_a_whole_zip_with_other_content_is_refused(server, tmp_path):
         fetch(KINDS["member"][0], tmp_path, server.address)
 
 
-def test_the_terms_come_before_any_request(server, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", ["blob", "member"])
+def test_windows_line_ends_pass_the_check(server, tmp_path, kind):
+    crlf = HELLO.replace(b"\n", b"\r\n")
+    server.content = crlf if kind == "blob" else zipped("meta-data.csv", crlf)
+    fetch(KINDS[kind][0], tmp_path, server.address)
+    assert KINDS[kind][0].locate(tmp_path).read_bytes() == server.content
+
+
+def test_a_linked_file_that_fails_its_check_is_kept(server, tmp_path):
+    source, server.content, _ = KINDS["blob"]
+    (tmp_path / "yelp").mkdir()
+    (tmp_path / "mine").write_bytes(b"old")
+    (tmp_path / "yelp" / source.name).symlink_to(tmp_path / "mine")
+    fetch(source, tmp_path, server.address)
+    assert [source.locate(tmp_path).read_bytes(), (tmp_path / "mine.old").read_bytes()] == [HELLO, b"old"]
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Stands in for Hugging Face, and keeps the revisions that were asked for."""
+    revisions = []
+    save_file({"weight": np.ones(99)}, tmp_path / "weights")
+
+    def download(repository, name, revision):
+        revisions.append(revision)
+        if not (tmp_path / "weights").exists():
+            raise ConnectionError("No route.\nAnd a long story.")
+        return tmp_path / "weights"
+
+    monkeypatch.setattr(imagenet, "hf_hub_download", download)
+    return revisions
+
+
+def test_the_weights_come_at_one_revision_or_with_a_reason(hub, tmp_path):
+    assert CliRunner().invoke(app, ["fetch", "resnet", "--yes"]).exit_code == 0
+    assert [len(revision) for revision in hub] == [40]
+    (tmp_path / "weights").write_bytes((tmp_path / "weights").read_bytes()[:200])
+    with pytest.raises(InputError, match="weights is cut short"):
+        imagenet.weights_file()
+    (tmp_path / "weights").unlink()
+    with pytest.raises(InputError, match=r"huggingface\.co: No route\. Run `recbook fetch resnet`"):
+        imagenet.weights_file()
+
+
+def test_the_terms_come_before_any_request(server, hub, tmp_path, monkeypatch):
     source, server.content, _ = KINDS["crc"]
     monkeypatch.setattr(sources, "SOURCES", [source, KINDS["blob"][0]])
     arguments = ["fetch", "zappos", "--data-dir", str(tmp_path), "--mirror", server.address]
     declined = CliRunner().invoke(app, arguments, input="n\n")
     assert (declined.exit_code, "non-commercial" in declined.output, server.requests) == (1, True, [])
+    assert not hub
     assert CliRunner().invoke(app, arguments, input="y\n").exit_code == 0
+    assert hub
     assert server.requests == ["/zappos/ut-zap50k-images.zip"]

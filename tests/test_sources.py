@@ -8,9 +8,11 @@ import pytest
 
 from lib import sources
 from lib.dialog import zappos
+from lib.dialog.catalogue import split_by_image
 from lib.dialog.drawings import draw_catalogue
 from lib.errors import InputError
 from lib.shop.public import read_tours
+from lib.studies.zappos import Settings
 from lib.textgen.corpus import read_yelp
 
 LABELS = """CID,Category,SubCategory,HeelHeight,Insole,Closure,Gender,Material,ToeStyle
@@ -62,6 +64,14 @@ def test_zappos_joins_on_file_names_and_reads_labels_as_the_paper_counts_them(da
     assert catalogue.images == [IMAGES[1], IMAGES[0]]
     described = [catalogue.attributes.describe(labels) for labels in catalogue.labels]
     assert described == ["Shoes, Oxfords, Lace up, Men;Women, Capped Toe", "Boots, Ankle, Flat, Zipper, Men"]
+
+
+def test_a_whole_set_of_images_is_used_whole(data):
+    with zipfile.ZipFile(data / "zappos/ut-zap50k-images.zip", "a") as archive:
+        archive.writestr("ut-zap50k-images/c/2.7.jpg", IMAGES[2])
+    assert len(zappos.read_zappos(data)) == 3
+    train, unseen = split_by_image(50_025, Settings(profile="paper").n_items, np.random.default_rng(0))
+    assert (len(train), len(unseen)) == (40_020, 10_005), "the paper's"
 
 
 def test_the_jpeg_quality_of_a_copy_is_recognised():

@@ -15,7 +15,8 @@ from torch.nn import functional as F
 from lib.dialog.catalogue import Attributes
 from lib.dialog.perception import SLICE, Categoricals, label_loss
 from lib.dialog.resnet import MAP_SHAPE, N_FEATURES
-from lib.nets.fitting import device_of, minimise
+from lib.nets.devices import device_of
+from lib.nets.fitting import minimise
 
 N_AXES, N_VOTERS = 768, 32
 

@@ -10,7 +10,8 @@ from lib.dialog.environment import Store
 from lib.dialog.perception import Shelf
 from lib.dialog.reader import Reader
 from lib.dialog.training import Networks, batches
-from lib.nets.fitting import seeded, training
+from lib.nets.devices import device_of, seeded
+from lib.nets.fitting import training
 
 CHECKS = 25  # points on a learning curve
 
@@ -36,7 +37,7 @@ def fit_discriminator(
     curve = [{"sessions": 0, "auc": auc()}]
     agent = nets.agent(store, reader, Choice())
     state: list = [nets, learner.optimiser, learner.memory, curve]
-    with seeded(seed + 1), training(nets):
+    with seeded(seed + 1, device_of(nets)), training(nets):
         for done, played in batches(store, agent, n_sessions, f"discriminator ({sets})", state):
             loss = learner.learn(played)
             if done - curve[-1]["sessions"] >= n_sessions / CHECKS or done == n_sessions:

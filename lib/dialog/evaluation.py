@@ -13,7 +13,7 @@ from lib.dialog.posterior import Posterior
 from lib.dialog.reader import Reader
 from lib.dialog.sessions import Agent, play
 from lib.dialog.training import Networks
-from lib.nets.fitting import seeded
+from lib.nets.devices import seeded
 from lib.progress import progress
 
 BATCH = 500  # bounds the (sessions, items) array of scores
@@ -28,7 +28,7 @@ class Sessions:
 
 def play_sessions(agent: Agent, store: Store, sessions: Sessions) -> pd.DataFrame:
     played = []
-    with seeded(sessions.agent_seed):
+    with seeded(sessions.agent_seed, store.shelf.beliefs.device):
         for first in progress(range(0, sessions.number, BATCH), "evaluation"):
             env = ShoppingEnv(store, min(BATCH, sessions.number - first))
             turns = play(env, agent, sessions.users_seed + first)

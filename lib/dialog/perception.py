@@ -12,7 +12,8 @@ from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY, Attributes
 from lib.dialog.resnet import N_FEATURES
-from lib.nets.fitting import device_of, minimise
+from lib.nets.devices import device_of
+from lib.nets.fitting import minimise
 
 SLICE = 2048  # items through a network at once
 

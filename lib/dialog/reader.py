@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from lib.nets.fitting import device_of, minimise
+from lib.nets.devices import device_of
+from lib.nets.fitting import minimise
 from lib.nets.sequence import Encoder
 from lib.nets.words import Vocabulary
 

@@ -1,4 +1,4 @@
-"""The frozen ResNet-50. Its features are the slowest stage, so this imports nothing of `lib`."""
+"""The frozen ResNet-50. Its features are the slowest stage, so this imports little of `lib`."""
 
 import io
 from collections.abc import Callable, Iterator
@@ -7,7 +7,6 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
-from huggingface_hub import hf_hub_download
 from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
@@ -15,7 +14,8 @@ from torch.nn import functional as F
 from torchvision.models import resnet50
 from torchvision.transforms.functional import normalize
 
-WEIGHTS = "timm/resnet50.a1_in1k"
+from lib.dialog.imagenet import weights_file
+
 SIZE = (136, 102)
 IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 N_FEATURES = 2048
@@ -53,7 +53,7 @@ def _run(
         torch.default_generator.manual_seed(0)
         net = resnet50(zero_init_residual=True)
     if pretrained:
-        net.load_state_dict(load_file(hf_hub_download(WEIGHTS, "model.safetensors")))
+        net.load_state_dict(load_file(weights_file()))
     net.eval().to(device, memory_format=torch.channels_last)  # about four times as fast on a CPU
 
     @torch.no_grad()

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from lib.dialog.catalogue import EMPTY, Attributes
-from lib.nets.fitting import device_of, minimise, seeded
+from lib.nets.devices import device_of, seeded
+from lib.nets.fitting import minimise
 from lib.nets.sequence import Decoder, Encoder
 from lib.nets.words import END, Vocabulary
 
@@ -70,7 +71,7 @@ def sample_comments(
     """`each` unfiltered comments for every difference. Inputs are few, so no session need run the LSTM."""
     inputs = differences(attributes)
     code = net.encoder(net.inputs(inputs))
-    with seeded(seed):
+    with seeded(seed, device_of(net)):
         draws = [words.decode(net.decoder.sample(code, MAX_TOKENS, TEMPERATURE)) for _ in range(each)]
     return pd.concat(
         [inputs.assign(draw=i, sentence=draw) for i, draw in enumerate(draws)], ignore_index=True

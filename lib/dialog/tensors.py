@@ -8,7 +8,9 @@ Places = tuple[Tensor, Tensor]  # each row's turn, counted from 0, and session
 
 
 def column(turns: pd.DataFrame, name: str, like: Tensor) -> Tensor:
-    return torch.tensor(turns[name].to_numpy(), device=like.device)
+    values = turns[name].to_numpy()
+    kind = torch.float32 if values.dtype.kind == "f" else None  # Apple's GPUs have no float64
+    return torch.tensor(values, dtype=kind, device=like.device)
 
 
 def places(turns: pd.DataFrame, like: Tensor) -> Places:

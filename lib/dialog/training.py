@@ -18,11 +18,13 @@ from lib.dialog.reader import Reader
 from lib.dialog.sessions import play, session_scores
 from lib.dialog.updates import Decisions, supervised_steps, trust_region_steps
 from lib.lagrangian import Multiplier
-from lib.nets.fitting import adam, anneal, seeded, training
+from lib.nets.devices import device_of, seeded
+from lib.nets.fitting import adam, anneal, training
 from lib.nets.resume import State, resumable
 
 BATCH = 256  # sessions between updates
 START_RATE = 5e-3
+torch.serialization.add_safe_globals([Multiplier])  # for checkpoints
 
 
 class Networks(nn.Module):
@@ -72,7 +74,7 @@ def fit_start(nets: Networks, store: Store, reader: Reader, n_sessions: int, see
     agent, optimiser = nets.agent(store, reader, Choice()), adam(nets.policy, START_RATE)
     labels = torch.as_tensor(store.labels, device=store.shelf.visual.device)
     curve: list[dict] = []
-    with seeded(seed), training(nets):
+    with seeded(seed, device_of(nets)), training(nets):
         for done, played in batches(store, agent, n_sessions, "start", [nets, optimiser, curve]):
             supervised_steps(nets.policy, optimiser, Decisions.of(played, reader), store.shelf, labels)
             anneal(optimiser, START_RATE, done / n_sessions)
@@ -90,7 +92,7 @@ def algorithm_1(nets: Networks, store: Store, reader: Reader, how: Training, see
         multipliers = [constraint.multiplier]
         state += [learner.optimiser, learner.memory, multipliers]
 
-    with seeded(seed + 1), training(nets):
+    with seeded(seed + 1, device_of(nets)), training(nets):
         for done, played in batches(store, agent, how.n_sessions, "RCR" if constraint else "RL", state):
             anneal(optimiser, how.policy_rate, (done - BATCH) / how.n_sessions)
             decisions = Decisions.of(played, reader)

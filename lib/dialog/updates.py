@@ -35,7 +35,7 @@ class Decisions:
     def of(cls, played: pd.DataFrame, reader: Reader) -> "Decisions":
         seen = played[played["turn"] < played.groupby("session")["turn"].transform("max")]
         chosen, text = played[played["turn"] > 1], reader(seen["comment"].tolist())
-        reward, target = column(chosen, "reward", text).float(), column(chosen, "target", text)
+        reward, target = column(chosen, "reward", text), column(chosen, "target", text)
         mean = seen.groupby("session")["reward"].cumsum() / seen["turn"]
         hints = text.new_tensor(np.stack([seen["turn"] / MAX_TURNS, seen["reward"], mean], 1))
         return cls(places(seen, text), column(seen, "item", text), text, reward, target, hints)

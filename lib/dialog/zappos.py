@@ -23,7 +23,7 @@ def read_zappos(data_dir: Path) -> Catalogue:
     # Folder names differ between the index and the disk, so the join is on the file's name.
     images = [files.get(cid.replace("-", ".") + ".jpg", b"") for cid in table["CID"]]
     whole = [image.rstrip(b"\0").endswith(b"\xff\xd9") for image in images]  # a JPEG's last marker
-    if whole.count(False) > 1:  # one row has no image in the official set
+    if whole.count(False) > 1:  # a copy that is in circulation lacks one
         example = table["CID"][[not ok for ok in whole]].iloc[0]
         raise ZAPPOS_IMAGES.damaged(
             path, f"{whole.count(False):,} shoes lack a whole image, such as {example}"

@@ -10,26 +10,15 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from lib.nets.devices import device_of, seeded
 from lib.nets.resume import resumable
 
 Net = TypeVar("Net", bound=nn.Module)
 
 
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Layers draw from torch's global generator, so a stage seeds it and then puts it back."""
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-        torch.manual_seed(seed)
-        yield
-
-
 def build(make: Callable[[], Net], seed: int, device: str) -> Net:
-    with seeded(seed):
+    with seeded(seed):  # weights are drawn on the CPU
         return make().to(device).eval()
-
-
-def device_of(net: nn.Module) -> torch.device:
-    return next(net.parameters()).device
 
 
 @contextmanager
@@ -80,7 +69,7 @@ def minimise(
     optimiser = adam(net, rate)
     losses: list[float] = []
     batches: list[Tensor] = []
-    with seeded(seed), training(net):
+    with seeded(seed, device_of(net)), training(net):
         for step in resumable(epochs * per_epoch, label, [net, optimiser, losses, batches]):
             if step % per_epoch == 0:
                 batches[:] = torch.randperm(n_examples).to(device_of(net)).split(batch_size)

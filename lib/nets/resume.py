@@ -4,20 +4,20 @@ import time
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 import torch
-from torch import nn
 
 from lib.files import replacing
-from lib.lagrangian import Multiplier
+from lib.nets.devices import device_of, generator_states, set_generator_states
 from lib.progress import progress
 
 SECONDS_BETWEEN = 20.0
 CHECKPOINT: ContextVar[Path | None] = ContextVar("checkpoint", default=None)  # set by whoever runs the loop
 
-# All that a loop changes. A list may hold numbers, tensors, dicts and classes declared safe to load.
-State = Sequence[nn.Module | torch.optim.Optimizer | list]
-torch.serialization.add_safe_globals([Multiplier])
+# All that a loop changes, the network first. A list may hold numbers, tensors, dicts, and classes that are
+# declared safe to load.
+State = Sequence[Any]
 
 
 def resumable(n_steps: int, label: str, state: State) -> Iterator[int]:
@@ -35,16 +35,19 @@ def resumable(n_steps: int, label: str, state: State) -> Iterator[int]:
 def _save(path: Path, done: int, state: State) -> None:
     parts = [part if isinstance(part, list) else part.state_dict() for part in state]
     with replacing(path) as draft:
-        torch.save((done, parts, torch.get_rng_state(), torch.cuda.get_rng_state_all()), draft)
+        torch.save((done, parts, generator_states(device_of(state[0]))), draft)
 
 
 def _restore(path: Path, state: State) -> int:
-    done, parts, cpu_generator, gpu_generators = torch.load(path, weights_only=True)  # runs no code
+    """The number of steps done: none, if the checkpoint is damaged."""
+    try:
+        done, parts, generators = torch.load(path, weights_only=True)  # runs no code
+    except Exception:  # which one depends on where the file is damaged
+        return 0
     for part, saved in zip(state, parts, strict=True):
         if isinstance(part, list):
             part[:] = saved
         else:
             part.load_state_dict(saved)
-    torch.set_rng_state(cpu_generator)
-    torch.cuda.set_rng_state_all(gpu_generators)
+    set_generator_states(generators, device_of(state[0]))
     return done

@@ -51,7 +51,10 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
 
     def stamp(source: bytes, page: Path) -> str:
         # A notebook's own parameters may name other data than the environment does.
-        parameters = read_record(page).parameters
+        try:
+            parameters = read_record(page).parameters
+        except InputError:  # the page is damaged, and is made again
+            return uuid4().hex
         if any(map(parameters.get, ("agent", "items_csv", "wanted_file"))):  # these can change unseen
             return uuid4().hex
         return fingerprint(shared, source, data(parameters["data_dir"]))

@@ -9,6 +9,8 @@ from typing import Any, cast
 
 import papermill
 import psutil
+from ipykernel.kernelspec import make_ipkernel_cmd
+from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
@@ -32,7 +34,9 @@ def execute(
     on_start: OnStart = lambda kernel: None,
 ) -> Notebook:
     """The notebook as far as it ran; its `error` tells of a failure."""
-    with tempfile.TemporaryDirectory(prefix="recbook-") as scratch:
+    # The kernel's sockets go there too, and a socket's path may have only about 100 bytes.
+    is_long = sys.platform != "win32" and len(os.fsencode(tempfile.gettempdir())) > 60
+    with tempfile.TemporaryDirectory(prefix="recbook-", dir="/tmp" if is_long else None) as scratch:
         source, output = Path(scratch, "in.ipynb"), Path(scratch, "out.ipynb")
         source.write_text(notebook.text(), encoding="utf-8")
         # Not the current folder, where the kernel could find another `lib`. A worker may lack the notebook's.
@@ -40,6 +44,9 @@ def execute(
         folder = home if home.is_dir() else scratch
 
         class Kernel(AsyncKernelManager):
+            # This interpreter, whichever one the user's own kernel of the notebook's name would start.
+            kernel_spec = KernelSpec(argv=make_ipkernel_cmd(), language="python")
+
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 if sys.platform != "win32":  # kernels that start together can pick the same TCP port
                     self.transport, self.ip = "ipc", str(Path(scratch, "kernel"))
@@ -54,6 +61,8 @@ def execute(
                 source,
                 output,
                 parameters,
+                kernel_name="python3",
+                language="python",
                 progress_bar=False,
                 start_timeout=300,
                 kernel_manager_class=Kernel,

@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 from collections.abc import Iterable, Iterator
 from functools import cache, singledispatch
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -61,33 +62,54 @@ def _logic(source: bytes) -> str:
 
 
 def imported_files(module: str) -> list[Path]:
-    found: set[Path] = set()
+    return sorted(_imported(module).values())
+
+
+def imported_modules(module: str) -> list[str]:
+    return sorted(_imported(module))
+
+
+def _imported(module: str) -> dict[str, Path]:
+    """`module` and all in `lib` that it imports, directly or not."""
+    found: dict[str, Path] = {}
     waiting = [module]
     while waiting:
-        package, *rest = waiting.pop().split(".")
+        package, *rest = (name := waiting.pop()).split(".")
         path = LIB.joinpath(*rest).with_suffix(".py")
-        if package == "lib" and path not in found and path.is_file():
-            found.add(path)
-            waiting += _imports(path.read_bytes())
-    return sorted(found)
+        if package == "lib" and name not in found and path.is_file():
+            found[name] = path
+            waiting += _imports(path.read_bytes(), name.rpartition(".")[0])
+    return found
 
 
 @cache
-def _imports(source: bytes) -> list[str]:
+def _imports(source: bytes, package: str) -> list[str]:
     names: list[str] = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names += [module, *(f"{module}.{alias.name}" for alias in node.names)]
     return names
+
+
+class Opaque(TypeError):
+    """A value whose content does not tell how it behaves: a function, say."""
+
+
+def check_class(value: Any) -> None:
+    """The methods of a class from a notebook can change while its name and fields stay."""
+    if type(value).__module__.partition(".")[0] not in ("lib", "torch"):
+        raise Opaque(f"cannot fingerprint a {type(value).__name__}, whose class is not one of ours")
 
 
 @singledispatch
 def pieces(value: Any) -> Iterator[memoryview]:
     """The bytes that stand for `value`. An unknown type is an error, as its `repr` may hide content."""
-    if not dataclasses.is_dataclass(value):
-        raise TypeError(f"cannot fingerprint a {type(value).__name__}")
+    if isinstance(value, type) or not dataclasses.is_dataclass(value):
+        raise Opaque(f"cannot fingerprint a {type(value).__name__}")
+    check_class(value)
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     yield from pieces((type(value).__name__, fields))
 

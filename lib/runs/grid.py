@@ -7,6 +7,7 @@ string and `010` eight.
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import yaml
 
 from lib.errors import InputError
 
-MAX_RUNS = 10_000
+MAX_RUNS, MAX_BYTES = 10_000, 1_000_000  # of a grid, and of its file
 
 Grid = dict[str, list[Any]]
 
@@ -41,9 +42,13 @@ def read_grid(specs: Iterable[str]) -> Grid:
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        content = _parse(path.read_bytes(), str(path))
+        with path.open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{path} is too large: the limit for a grid is 1 MB and {MAX_RUNS:,} runs")
+    content = _parse(text, str(path))
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold lines such as `seed: [0, 1, 2]`")
     return content
@@ -74,11 +79,10 @@ def _value(text: Any) -> Any:
     )
 
 
-class _Loader(yaml.BaseLoader):
+class _Loader(yaml.CBaseLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> dict:
-        names = [str(name.value) for name, _ in node.value]
-        for name in names:
-            if names.count(name) > 1:  # YAML would quietly keep the last
+        for name, count in Counter(str(name.value) for name, _ in node.value).items():
+            if count > 1:  # YAML would quietly keep the last
                 raise yaml.YAMLError(f"{name} is given twice")
         return super().construct_mapping(node, deep)
 

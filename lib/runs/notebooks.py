@@ -11,6 +11,8 @@ from lib.runs.fingerprint import fingerprint
 from lib.runs.record import MEDIA_TYPE, Record
 
 ERROR_TAG = "papermill-error-cell-tag"  # papermill drops such cells when it runs a notebook again
+MAX_BYTES = 200_000_000
+UNTAGGED = "no cell has the tag `parameters`, so the defaults would override any parameter given: add the tag"
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,12 @@ class Notebook:
     @classmethod
     def read(cls, path: Path) -> "Notebook":
         try:
+            if path.stat().st_size > MAX_BYTES:
+                raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB, which is the limit for a notebook")
             content = json.loads(path.read_bytes())
         except OSError as error:
             raise InputError(f"{path} cannot be read: {error.strerror}") from None
-        except ValueError as error:
+        except (json.JSONDecodeError, UnicodeError) as error:
             raise InputError(f"{path} is cut short, or is not a notebook ({error})") from None
         if not (
             isinstance(content, dict) and "cells" in content and "recbook" in content.get("metadata", {})
@@ -39,9 +43,11 @@ class Notebook:
     @property
     def own_parameters(self) -> dict[str, Any]:
         """The values in the `parameters` cell, where a reader may have replaced `None`."""
+        cells = [source for source, tags in self._code() if "parameters" in tags]
+        if not cells:
+            raise InputError(f"{self.name}: {UNTAGGED}")
         try:
-            cells = [ast.parse(source) for source, tags in self._code() if "parameters" in tags]
-            lines = [line for cell in cells for line in cell.body if isinstance(line, ast.Assign)]
+            lines = [line for cell in cells for line in ast.parse(cell).body if isinstance(line, ast.Assign)]
             return {ast.unparse(line.targets[0]): ast.literal_eval(line.value) for line in lines}
         except (SyntaxError, ValueError):
             raise InputError(

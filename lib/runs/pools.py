@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from threading import Event
+from threading import Event, Thread
 from typing import Any
 from urllib.parse import urlparse
 
@@ -18,6 +18,7 @@ from lib.errors import InputError
 from lib.runs.execute import OnStart, execute
 from lib.runs.fingerprint import fingerprint
 from lib.runs.notebooks import Notebook
+from lib.runs.record import Record
 
 BYTES_FOR_A_JOB = 3 * 2**30
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
@@ -29,6 +30,7 @@ class Run:
     parameters: dict[str, Any]  # all of them, so that nothing depends on a worker's environment
     code: str  # fingerprints that its record must have
     data: str | None  # None for generated data, which the code and the parameters determine
+    asked: tuple[str, ...] = ()  # the parameters that were given, which no cell may override
 
     @property
     def name(self) -> str:
@@ -73,15 +75,19 @@ def perform(run: Run, jobs_here: int, on_start: OnStart = lambda kernel: None) -
         done = execute(run.notebook, run.parameters, environment, on_start)
     except Exception as error:
         return run.failed(f"{type(error).__name__}: {error}")
-    if not done.error and done.record.code != run.code:
-        return done.failed(
-            "it ran other code than the sweep's: lib was edited, or a worker has another version"
-        )
-    if not done.error and run.data not in (None, done.record.data["fingerprint"]):
-        return done.failed(
-            "it read other data than the sweep's: a file changed, or a worker has another copy"
-        )
-    return done
+    fault = None if done.error else _mismatch(run, done.record)
+    return done.failed(fault) if fault else done
+
+
+def _mismatch(run: Run, record: Record) -> str | None:
+    for name in run.asked:
+        if (used := record.parameters.get(name)) != run.parameters[name]:
+            return f"it ran with {name} = {used!r} and not {run.parameters[name]!r}: a later cell sets {name}"
+    if record.code != run.code:
+        return "it ran other code than the sweep's: lib was edited, or a worker has another version"
+    if run.data not in (None, record.data["fingerprint"]):
+        return "it read other data than the sweep's: a file changed, or a worker has another copy"
+    return None
 
 
 def _seeds_first(runs: Sequence[Run]) -> list[Run]:
@@ -113,8 +119,7 @@ def _locally(runs: Sequence[Run], jobs: int) -> Finished:
         threads.shutdown(wait=False, cancel_futures=True)
         stopped.set()
         for kernel in kernels:
-            with suppress(psutil.NoSuchProcess):  # psutil also tells a reused process number
-                kernel.kill()
+            _kill(kernel)
         threads.shutdown()
 
 
@@ -152,5 +157,25 @@ def _on_cluster(runs: Sequence[Run], address: str) -> Finished:
 def _on_worker(run: Run, slots: dict[str | None, int]) -> Notebook:
     from distributed import get_worker
 
-    host = urlparse(get_worker().address).hostname
-    return perform(run, jobs_here=slots.get(host, max(slots.values())))
+    worker, ended = get_worker(), Event()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def end_if_cancelled(kernel: psutil.Process) -> None:
+        # When a client goes, Dask only marks its tasks as cancelled, and lets their threads run on.
+        while not ended.wait(0.2):
+            if task.state == "cancelled":
+                _kill(kernel)
+                return
+
+    def on_start(kernel: psutil.Process) -> None:
+        Thread(target=end_if_cancelled, args=(kernel,), daemon=True).start()
+
+    try:
+        return perform(run, slots.get(urlparse(worker.address).hostname, max(slots.values())), on_start)
+    finally:
+        ended.set()
+
+
+def _kill(kernel: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):  # psutil also tells a reused process number
+        kernel.kill()

@@ -34,6 +34,7 @@ class Record(BaseModel):
     versions: dict[str, str]
     commit: str | None
     code: str  # a fingerprint of the study's code, then "+" and that of the user's agent, if any
+    patched: list[str] = []  # names in `lib` that the notebook changed as it ran
     hardware: dict[str, Any]
     started: datetime
     seconds: float
@@ -49,6 +50,8 @@ class Record(BaseModel):
         extras: dict[str, pd.DataFrame],
         code: str,
         started: datetime,
+        device: str,
+        patched: list[str],
     ) -> "Record":
         return cls(
             study=study,
@@ -65,9 +68,11 @@ class Record(BaseModel):
             },
             commit=_commit(),
             code=code,
+            patched=patched,
             hardware={
                 "system": f"{platform.system()} {platform.machine()}",
                 "processor": _processor(),
+                "device": device,
                 "cores": os.cpu_count(),
                 "threads": max((pool["num_threads"] for pool in threadpool_info()), default=None),
             },
@@ -106,7 +111,8 @@ class Record(BaseModel):
         def is_table(value: Any) -> bool:
             return isinstance(value, list) and all(isinstance(row, dict) for row in value)
 
-        fields = json.loads(self.model_dump_json(exclude=None if self.extras else {"extras"})).items()
+        unused = {name for name in ("extras", "patched") if not getattr(self, name)}
+        fields = json.loads(self.model_dump_json(exclude=unused)).items()
         return "{\n" + ",\n".join(f' "{name}": {field(value)}' for name, value in fields) + "\n}\n"
 
     @property

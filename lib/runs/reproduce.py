@@ -1,17 +1,20 @@
 """The project's own results: for each grid, a record of each run, and a table made from those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from lib.errors import InputError
 from lib.files import write_table, write_text
 from lib.runs.grid import Grid, as_grid, read_yaml
+from lib.runs.notebooks import Notebook
 from lib.runs.pools import Pool, Run
 from lib.runs.record import Record
+from lib.runs.results import at_last, for_now
 from lib.runs.sweep import alone_in
 
 
@@ -38,17 +41,34 @@ class Recipe:
         return cls(path.stem, content["notebook"], grid, content.get("labels", {}), also)
 
 
+def recipes(project: Path, name: str) -> list[Recipe]:
+    """The one of that name, or else all whose names start so."""
+    paths = sorted((project / "data/grids").glob("*.yaml"))
+    if not paths:
+        raise InputError(
+            f"{project.resolve()} has no data/grids/: run this in the checkout, or give --project"
+        )
+    chosen = [path for path in paths if path.stem == name] or [
+        path for path in paths if path.stem.startswith(name)
+    ]
+    if not chosen:
+        names = dict.fromkeys([path.stem.partition("_")[0] for path in paths] + [path.stem for path in paths])
+        raise InputError(f"there is no record {name!r}, only {', '.join(names)}")
+    return [Recipe.read(path) for path in chosen]
+
+
 @dataclass(frozen=True)
 class Reproduction:
     table: Path
+    made: int  # runs
+    skipped: int  # runs that had a record
     errors: list[str]
     comparison: pd.DataFrame | None  # if the records are from other data: theirs beside this run's
 
 
 def reproduce(recipe: Recipe, runs: Sequence[Run], records: Path, scratch: Path, pool: Pool) -> Reproduction:
     """Adds the records that are missing. If those present are from other data, all goes to `scratch`."""
-    if any(run.data is None for run in runs):
-        raise InputError("records are made from real data: set RECBOOK_DATA (see `recbook fetch`)")
+    _check_data(runs)
     with alone_in(scratch / recipe.name):
         folder, kept = records / recipe.name, read_records(records / recipe.name)
         known = {record.real_data for record in kept}
@@ -57,33 +77,90 @@ def reproduce(recipe: Recipe, runs: Sequence[Run], records: Path, scratch: Path,
             folder = scratch / recipe.name / "+".join(sorted({str(run.data)[:8] for run in runs}))
         done = read_records(folder) if foreign else list(kept)
         errors, table = [], folder.with_name(f"{folder.name}.csv")
-        if done:  # the last command may have been killed between a record and the table
-            write_table(records_table(recipe, done), table)
-        missing = [run for run in runs if not any(_answers(record, run, recipe) for record in done)]
+        answered = [[r for r in done if r.real_data == run.data and _answers(r, run, recipe)] for run in runs]
+        missing = [run for run, found in zip(runs, answered, strict=True) if not found]
         with closing(pool(missing)) as finished:
             for run, notebook in finished:
-                page = scratch / recipe.name / "runs" / f"{run.name}.ipynb"
-                write_text(page, notebook.text())
-                if notebook.error:
-                    errors.append(f"{page}: {notebook.error}")
+                if error := _keep_page(notebook, scratch / recipe.name / "runs" / f"{run.name}.ipynb"):
+                    errors.append(error)
                     continue
                 record = notebook.record
                 record.parameters["data_dir"] = None  # a private path; the fingerprint names the data
                 write_text(folder / f"{run.name}.json", record.text())
                 done.append(record)
+                with for_now(table):
+                    write_table(records_table(recipe, done), table)
+        if done:  # also if the last command was killed between a record and the table
+            with at_last(table):
                 write_table(records_table(recipe, done), table)
-    return Reproduction(table, errors, _side_by_side(recipe, kept, done) if foreign and done else None)
+    comparison = _side_by_side(recipe, kept, done, "your data") if foreign and done else None
+    return Reproduction(table, len(missing) - len(errors), len(runs) - len(missing), errors, comparison)
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A run of a recipe, with the record that it once made."""
+
+    recipe: Recipe
+    run: Run
+    record: Record
+
+
+def recorded_runs(recipe: Recipe, runs: Sequence[Run], records: Path) -> list[Recorded]:
+    _check_data(runs)
+    kept = read_records(records / recipe.name)
+    return [Recorded(recipe, run, record) for run in runs for record in kept if _answers(record, run, recipe)]
+
+
+def check(recorded: Sequence[Recorded], scratch: Path, pool: Pool) -> Iterator[tuple[str | None, str]]:
+    """Reruns them, and changes no record. Yields each one's error, or its figures beside the record's."""
+    by_run = {id(one.run): one for one in recorded}
+    with closing(pool([one.run for one in recorded])) as finished:
+        for run, notebook in finished:
+            one = by_run[id(run)]
+            page = scratch / one.recipe.name / "checks" / f"{run.name}.ipynb"
+            error = _keep_page(notebook, page)
+            yield error, "" if error else _comparison(one, notebook.record)
+
+
+def _comparison(recorded: Recorded, rerun: Record) -> str:
+    recipe, record = recorded.recipe, recorded.record
+    both = _side_by_side(recipe, [record], [rerun], "rerun").drop("seconds", level=-1, errors="ignore")
+    both["difference"] = both["rerun"] - both["record"]
+    equal = np.isclose(both["rerun"], both["record"], rtol=1e-4, atol=1e-9).sum()
+    point = ", ".join(f"{name} {record.parameters[name]}" for name in _varied(recipe))
+    lines = [f"{recipe.name} ({point}): {equal} of {len(both)} figures equal the record's to four digits"]
+    if rerun.real_data != record.real_data:
+        lines.append("Your data differs from the record's, so other figures are to be expected.")
+    if (threads := rerun.hardware["threads"]) != record.hardware["threads"]:
+        lines.append(
+            f"Training depends on the threads: {threads} now, {record.hardware['threads']} for the record."
+        )
+    return "\n".join([*lines, as_text(both), ""])
+
+
+def as_text(comparison: pd.DataFrame) -> str:
+    return comparison.to_string(sparsify=False, float_format="{:.4g}".format)
+
+
+def _check_data(runs: Sequence[Run]) -> None:
+    if any(run.data is None for run in runs):
+        raise InputError("records are made from real data: set RECBOOK_DATA (see `recbook fetch`)")
+
+
+def _keep_page(notebook: Notebook, page: Path) -> str | None:
+    """Returns its error, if any."""
+    write_text(page, notebook.text())
+    return notebook.error and f"{page}: {notebook.error}"
+
+
+def _varied(recipe: Recipe) -> list[str]:
+    several = [name for name, values in recipe.grids[-1].items() if len(values) > 1]
+    return ["seed", *(name for name in several if name not in ("seed", "methods"))]
 
 
 def records_table(recipe: Recipe, records: Sequence[Record]) -> pd.DataFrame:
-    varied = [
-        "seed",
-        *(
-            name
-            for name, values in recipe.grids[-1].items()
-            if len(values) > 1 and name not in ("seed", "methods")
-        ),
-    ]
+    varied = _varied(recipe)
     rows = [
         metrics
         | {"method": recipe.labels.get(metrics["method"], metrics["method"])}
@@ -106,12 +183,12 @@ def read_records(folder: Path) -> list[Record]:
 def _answers(record: Record, run: Run, recipe: Recipe) -> bool:
     """By the grid's own parameters and not by code, so that a refactoring reruns nothing."""
     names = {*recipe.grid, "profile", "seed", *(recipe.also.keys() & record.parameters.keys())}
-    return record.real_data == run.data and all(
-        record.parameters.get(name) == run.parameters[name] for name in names
-    )
+    return all(record.parameters.get(name) == run.parameters[name] for name in names)
 
 
-def _side_by_side(recipe: Recipe, theirs: Sequence[Record], ours: Sequence[Record]) -> pd.DataFrame:
+def _side_by_side(
+    recipe: Recipe, theirs: Sequence[Record], ours: Sequence[Record], heading: str
+) -> pd.DataFrame:
     """Means over seeds and instances."""
 
     def means(records: Sequence[Record]) -> pd.Series:
@@ -124,4 +201,4 @@ def _side_by_side(recipe: Recipe, theirs: Sequence[Record], ours: Sequence[Recor
         ]
         return table.groupby(keys, sort=False)[figures].mean().stack().dropna()
 
-    return pd.concat({"record": means(theirs), "your data": means(ours)}, axis=1)
+    return pd.concat({"record": means(theirs), heading: means(ours)}, axis=1)

@@ -5,7 +5,7 @@ A notebook appears whole when its run ends, so the folder itself tells what is l
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -15,23 +15,26 @@ from lib.errors import InputError
 from lib.files import write_table, write_text
 from lib.runs.notebooks import Notebook
 from lib.runs.pools import Pool, Run
-from lib.runs.results import Rows, results_table, rows_of
+from lib.runs.results import Rows, at_last, check_results_file, for_now, results_table, rows_of
 
 SECONDS_BETWEEN_TABLES = 10
 
 
 def sweep(runs: Sequence[Run], folder: Path, pool: Pool) -> pd.DataFrame:
     """Carries out those of `runs` that `folder` has no result for. Returns the rows of `runs`."""
+    table = folder / "results.csv"
     with alone_in(folder):
         # Runs of earlier grids in this folder keep their rows, after this grid's.
         rows: dict[str, Rows] = {run.name: [] for run in runs} | _earlier_rows(folder, runs)
 
-        def write_results() -> float:
+        def write_results() -> None:
             if found := [row for of_run in rows.values() for row in of_run]:
-                write_table(results_table(found), folder / "results.csv")
-            return time.monotonic()
+                check_results_file(table)
+                write_table(results_table(found), table)
 
-        written = write_results()
+        with for_now(table):
+            write_results()
+        written = time.monotonic()
         finished = pool([run for run in runs if not rows[run.name] or rows[run.name][0]["error"]])
         try:
             for run, done in finished:
@@ -39,9 +42,15 @@ def sweep(runs: Sequence[Run], folder: Path, pool: Pool) -> pd.DataFrame:
                 write_text(folder / label, done.text())
                 rows[run.name] = rows_of(done, label)
                 if time.monotonic() - written > SECONDS_BETWEEN_TABLES:
-                    written = write_results()
-        finally:
+                    written = time.monotonic()
+                    with for_now(table):
+                        write_results()
+        except BaseException:
             finished.close()
+            with for_now(table):
+                write_results()
+            raise
+        with at_last(table):
             write_results()
     return results_table([row for run in runs for row in rows[run.name]])
 
@@ -63,6 +72,8 @@ def _earlier_rows(folder: Path, runs: Sequence[Run]) -> dict[str, Rows]:
     paths = sorted((folder / "runs").glob("*.ipynb"))
     if (folder / "results.csv").exists() and not paths:
         raise InputError(f"{folder} has a results.csv without the notebooks behind it; name another folder")
+    with suppress(PermissionError):  # it is locked, and is checked again before it is written
+        check_results_file(folder / "results.csv")
     code, data = (runs[0].code.partition("+")[0], runs[0].notebook.code), {run.data for run in runs}
     # What follows "+" stands for a user's own agent, and a folder may hold several agents.
     own = {run.parameters.get("agent"): run.code for run in runs}

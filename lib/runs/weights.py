@@ -1,6 +1,7 @@
 """The cache for stages that train a network. Apart from `cache`, so that only these import torch."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -11,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from lib.nets.resume import CHECKPOINT
-from lib.runs.cache import entry, fill, load, save
-from lib.runs.fingerprint import pieces
+from lib.runs.cache import entry, fetched, load, save
+from lib.runs.fingerprint import check_class, pieces
 
 P = ParamSpec("P")
 Net = TypeVar("Net", bound=nn.Module)
@@ -24,7 +25,8 @@ def cached_fit(
     """Train `net` in place by `fit`, or load the weights that it gave before. Returns the learning curve."""
 
     # Rounding depends on the thread count, and training makes much of it.
-    folder = entry(fit, (net, args, kwargs, torch.get_num_threads()))
+    if not (folder := entry(fit, (net, args, kwargs, torch.get_num_threads()))):
+        return fit(net, *args, **kwargs)
     checkpoint = folder.with_suffix(".checkpoint")
 
     def write(draft: Path) -> None:
@@ -34,10 +36,14 @@ def cached_fit(
         weights = {name: value.cpu().clone(**packed) for name, value in net.state_dict().items()}
         save_file(weights, draft / "weights.safetensors")
 
-    copy_context().run(fill, folder, write)
-    checkpoint.unlink(missing_ok=True)
-    net.load_state_dict(load_file(folder / "weights.safetensors"))
-    return pd.DataFrame(load(folder))
+    def read(folder: Path) -> tuple[dict[str, torch.Tensor], pd.DataFrame]:
+        return load_file(folder / "weights.safetensors"), pd.DataFrame(load(folder))
+
+    weights, curve = copy_context().run(fetched, folder, write, read)
+    with suppress(OSError):  # there is none, or the cache is read-only
+        checkpoint.unlink()
+    net.load_state_dict(weights)
+    return curve
 
 
 @pieces.register
@@ -47,4 +53,6 @@ def _tensor(value: torch.Tensor) -> Iterator[memoryview]:
 
 @pieces.register
 def _network(value: nn.Module) -> Iterator[memoryview]:
+    for layer in value.modules():
+        check_class(layer)
     yield from pieces((repr(value), dict(value.state_dict())))

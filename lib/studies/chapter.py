@@ -7,8 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
+from lib import stock
 from lib.report.page import glue_values
 from lib.report.plots import use_style
+from lib.runs.fingerprint import imported_modules
 from lib.runs.record import Record
 from lib.studies.origin import Origin
 from lib.studies.settings import Common
@@ -27,7 +29,13 @@ class Chapter(Generic[S]):
     def has_defaults(self) -> bool:
         """Whether the run's findings are known, and so can be asserted. Any other may find what it will."""
         settings = self.settings
-        return settings.profile != "paper" and settings == type(settings)(profile=settings.profile)
+        as_given = settings == type(settings)(profile=settings.profile)
+        return settings.profile != "paper" and as_given and not self.patched
+
+    @property
+    def patched(self) -> list[str]:
+        """What the notebook has changed in the study's code."""
+        return list(stock.changes(imported_modules(type(self.settings).__module__)))
 
     def record(
         self, origin: Origin, table: pd.DataFrame, curves: pd.DataFrame | None = None, **extras: pd.DataFrame
@@ -37,6 +45,8 @@ class Chapter(Generic[S]):
         line = f"Made from {origin.description}; profile {settings.profile}, seed {settings.seed}."
         if origin.name == "demo":
             line += " Demo data shows how the methods work, and is no evidence about the papers."
+        if self.patched:
+            line += f" The notebook changed {', '.join(self.patched)}, so these are not the book's methods."
         glue_values(origin=line)
         study = type(settings).__module__.rpartition(".")[2]
         return Record.of(
@@ -48,4 +58,6 @@ class Chapter(Generic[S]):
             extras,
             self.code,
             self.started,
+            settings.device_used,
+            self.patched,
         )

@@ -37,18 +37,19 @@ def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
         }
         device = {"device": given.pop("device", None)} if remote else {}  # only a worker knows its devices
         settings = study(**given)
-        checked.append((settings, settings.model_dump(mode="json") | device))
+        asked = tuple(name for name in given | device if name not in paths)  # files go by their content
+        checked.append((settings, settings.model_dump(mode="json") | device, asked))
 
     code: dict[str | None, str] = {}
     data = {}
     runs = {}
-    for settings, parameters in checked:
+    for settings, parameters, asked in checked:
         source = tuple(parameters[name] for name in study.data_fields)
         if source not in data:
             content = settings.read_data()
             data[source] = None if content is None else fingerprint(content)
         own = settings.own_code()
         code[own] = code.get(own) or settings.code
-        run = Run(notebook, parameters, code[own], data[source])
+        run = Run(notebook, parameters, code[own], data[source], asked)
         runs[run.name] = run
     return list(runs.values())

@@ -68,7 +68,8 @@ def propositions() -> dict[str, list[Check]]:
 def _program_4_2(model: Model, rng: np.random.Generator) -> tuple[float, float]:
     """Its objective where its constraints hold for a random ψ (NaN unless at just one point), and ρ(ψ)."""
     (n_states, n_actions), identity = model.r.shape, np.eye(model.r.size)
-    psi = rng.dirichlet(np.ones(n_actions), len(model.allowed))
+    psi = rng.dirichlet(np.ones(n_actions), len(model.allowed)) * model.allowed
+    psi /= psi.sum(1, keepdims=True)
     total = np.kron(np.eye(n_states), np.ones(n_actions))  # d = total @ u
     alike = identity - psi[model.theta].reshape(-1, 1) * total.repeat(n_actions, axis=0)
     flow = total - model.discount * model.P.reshape(-1, n_states).T

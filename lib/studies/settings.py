@@ -1,8 +1,8 @@
 """The parameters that every chapter has, and the checks that all parameters pass before any work starts."""
 
-import ast
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
@@ -20,6 +20,7 @@ from pydantic import (
 
 from lib.errors import InputError
 from lib.runs.fingerprint import code_fingerprint
+from lib.runs.notebooks import UNTAGGED
 
 T = TypeVar("T")
 
@@ -36,6 +37,10 @@ def _existing(path: Path | None) -> Path | None:
     if path and not (path := path.expanduser().resolve()).exists():
         raise ValueError(f"{path} does not exist")
     return path
+
+
+def _assigned(cell: str) -> set[str]:
+    return set(re.findall(r"(?m)^(\w+) *=(?!=)", cell))
 
 
 # A list, or names joined by commas, as `papermill -p` can pass only one word.
@@ -58,6 +63,7 @@ class Common(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     data_fields: ClassVar[tuple[str, ...]] = ("data_dir",)
+    uses_torch: ClassVar[bool] = False
 
     profile: Literal["smoke", "quick", "paper"] = from_environment("RECBOOK_PROFILE", "quick")
     data_dir: Path | None = from_environment("RECBOOK_DATA", None)
@@ -80,12 +86,14 @@ class Common(BaseModel):
     @classmethod
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
         """From a notebook's globals. Papermill only warns of a misspelled name, so its cell is read too."""
-        injected = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters\n")]
-        assigned = [
-            node for cell in injected for node in ast.parse(cell).body if isinstance(node, ast.Assign)
-        ]
-        names = {*cls.model_fields, *(ast.unparse(node.targets[0]) for node in assigned)}
-        return cls(**{name: namespace.get(name) for name in names if not name.startswith("PAPERMILL_")})
+        cells = [cell for cell in namespace.get("In", []) if cell]
+        injected = [cell for cell in cells if cell.startswith("# Parameters\n")]
+        given = {name for cell in injected for name in _assigned(cell) if not name.startswith("PAPERMILL_")}
+        # Papermill's cell comes first only if it found no cell to follow, which then runs after it.
+        comes_first = injected and injected[-1] is cells[0]
+        if comes_first and any(given & _assigned(cell) for cell in cells[1:]):
+            raise InputError(UNTAGGED)
+        return cls(**{name: namespace.get(name) for name in {*cls.model_fields, *given}})
 
     @field_validator("*", mode="before")
     @classmethod
@@ -124,6 +132,11 @@ class Common(BaseModel):
         import torch
 
         return self.device or ("cuda" if torch.cuda.is_available() else "cpu")
+
+    @property
+    def device_used(self) -> str:
+        """For the record. Only the chapters that train networks leave the CPU."""
+        return self.torch_device if self.uses_torch else "cpu"
 
     def read_data(self) -> Any:
         """The real data that the study uses, if any. It may depend on the `data_fields` alone."""

@@ -11,10 +11,11 @@ from lib.dialog.catalogue import Attributes, Catalogue
 from lib.dialog.drawings import draw_catalogue
 from lib.dialog.environment import MAX_TURNS, Rules, Store
 from lib.dialog.evaluation import Sessions
+from lib.dialog.imagenet import WEIGHTS
 from lib.dialog.own_catalogue import read_catalogue
 from lib.dialog.perception import AttrNet, fit_attrnet, perceive, principal_axes, standardise
 from lib.dialog.reader import Reader, fit_reader
-from lib.dialog.resnet import N_FEATURES, WEIGHTS
+from lib.dialog.resnet import N_FEATURES
 from lib.dialog.simulator import Comments, Simulator, fit_simulator, labelled_sentences, sample_comments
 from lib.dialog.templates import template_sentences
 from lib.dialog.training import Networks, fit_start
@@ -26,6 +27,7 @@ from lib.nets.words import Vocabulary
 from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
 from lib.runs.weights import cached_fit
+from lib.sources import ZAPPOS_LABELS
 from lib.studies.origin import Origin
 from lib.studies.pictures import Pictures, ShoeSplit
 from lib.studies.settings import Common, Existing, by_profile
@@ -35,11 +37,12 @@ DEMO_ITEMS = 2000
 
 class ShoeSettings(Common):
     data_fields = ("data_dir", "items_csv", "images_dir")
+    uses_torch = True
 
     split: ShoeSplit = "test"
     items_csv: Existing = None
     images_dir: Existing = None
-    n_items: int = by_profile(400, 12_000, 50_024, ge=400, le=1_000_000)
+    n_items: int = by_profile(400, 12_000, 50_025, ge=400, le=1_000_000)
     n_components: int = Field(64, ge=1, le=N_FEATURES)
     n_sentences: int = by_profile(8000, 20_000, 20_000, ge=100, le=1_000_000)
     epochs: int = by_profile(3, 6, 10, ge=1, le=1000)
@@ -152,10 +155,13 @@ def _origin(whole: Catalogue, catalogues: dict[str, Catalogue], settings: ShoeSe
     sizes = f"{len(catalogues['seen']):,} training and {len(catalogues['unseen']):,} {held_out} images"
     sizes += ", split by product" * (settings.split == "test_by_product")
     if settings.items_csv:
-        return Origin("own", f"your catalogue (ResNet-50 weights {WEIGHTS}), {sizes}", fingerprint(whole))
+        used = f"attributes {', '.join(whole.attributes.names)}; ResNet-50 weights {WEIGHTS}"
+        return Origin("own", f"your catalogue ({used}), {sizes}", fingerprint(whole))
     if not settings.data_dir:
         return Origin("demo", f"demo data (drawn shoes, untrained ResNet-50), {sizes}", fingerprint(whole))
     copy = f"this copy is saved at JPEG quality {jpeg_quality(whole.images[0])}"
+    if len(whole) < (official := ZAPPOS_LABELS.rows[0]):
+        copy += f", and has {len(whole):,} of the {official:,} images"
     return Origin(
         "zappos", f"UT-Zappos50K ({copy}; ResNet-50 weights {WEIGHTS}), {sizes}", fingerprint(whole)
     )

@@ -25,6 +25,8 @@ class Settings(Common):
     n_products: int = _as_in(imdp.Settings, "n_products")
     time_limit: float = _as_in(imdp.Settings, "time_limit")
 
+    uses_torch = True
+
     @property
     def chapters(self) -> tuple[zappos.Settings, imdp.Settings]:
         return zappos.Settings(**self.shared_with(zappos.Settings)), imdp.Settings(

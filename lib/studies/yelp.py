@@ -51,6 +51,7 @@ class Settings(Common):
     best_fluency: float = -0.15
 
     data_fields = ("data_dir", "wanted_file", "unwanted_file", "train_lines", "held_out_lines")
+    uses_torch = True
 
     @model_validator(mode="after")
     def _both_files(self) -> Self:

@@ -23,7 +23,8 @@ from lib.dialog.sessions import session_scores
 from lib.dialog.training import Constraint, Training, algorithm_1
 from lib.errors import InputError
 from lib.lagrangian import Multiplier
-from lib.nets.fitting import build, seeded
+from lib.nets.devices import seeded
+from lib.nets.fitting import build
 from lib.report.intervals import means
 from lib.runs.cache import cached
 from lib.runs.weights import cached_fit
@@ -168,7 +169,7 @@ def _play_own(name: str, world: World, store: Store, settings: Settings) -> pd.D
     """Never cached, as the cache cannot tell when code outside `lib` has changed."""
     seen, unseen = (world.catalogues[side].images for side in ("seen", "unseen"))
     kit = Kit(store.shelf, unseen, world.stores["seen"], seen, world.reader, settings.k, settings.seed)
-    with seeded(settings.seed):
+    with seeded(settings.seed, settings.torch_device):
         agent = load_factory(name)(kit)
     if not (hasattr(agent, "begin") and hasattr(agent, "recommend")):
         raise InputError(f"agent = {name!r} gave {agent!r}, and an agent has the methods begin and recommend")

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lib.nets.fitting import device_of, minimise, seeded
+from lib.nets.devices import device_of, seeded
+from lib.nets.fitting import minimise
 from lib.nets.sequence import Decoder, Encoder
 from lib.nets.words import Vocabulary
 
@@ -91,7 +92,7 @@ def prior(net: Decoder, n: int) -> Tensor:
 
 def generate(net: Writer, words: Vocabulary, n: int, seed: int) -> pd.DataFrame:
     """`n` sentences at temperature 1, unfiltered."""
-    with seeded(seed):
+    with seeded(seed, device_of(net)):
         batches = prior(net, n).chunk(math.ceil(n / 500))
         return pd.DataFrame(
             {"sentence": [text for z in batches for text in words.decode(net.sample(z, net.max_tokens))]}

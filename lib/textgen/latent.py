@@ -3,7 +3,7 @@
 import pandas as pd
 import torch
 
-from lib.nets.fitting import device_of, seeded
+from lib.nets.devices import device_of, seeded
 from lib.nets.words import Vocabulary
 from lib.textgen.generator import VAE
 
@@ -14,7 +14,7 @@ ACTIVE = 0.01  # the variance of a coordinate's posterior mean above which it co
 def usage(net: VAE, words: Vocabulary, sentences: list[str], seed: int) -> pd.DataFrame:
     """In nats a sentence: the KL, and the reconstruction loss from its own z and from another sentence's."""
     tokens = words.encode(sentences, device_of(net))
-    with seeded(seed):
+    with seeded(seed, device_of(net)):
         mean, log_variance = net.encoder(tokens).chunk(2, 1)
         z = mean + torch.randn_like(mean) * (log_variance / 2).exp()
         own, other = (-net.decoder.log_prob(tokens, code) for code in (z, z[torch.randperm(len(z))]))
@@ -28,7 +28,7 @@ def interpolation(net: VAE, words: Vocabulary, first: str, last: str, n: int = 6
     """The most probable words at even steps between two sentences' posterior means."""
     ends = net.encoder(words.encode([first, last], device_of(net))).chunk(2, 1)[0]
     shares = torch.linspace(0, 1, n, device=ends.device)
-    with seeded(0):
+    with seeded(0, device_of(net)):
         tokens = net.decoder.sample(ends[0].lerp(ends[1], shares[:, None]), net.decoder.max_tokens, 1e-3)
     steps = [f"{share:.1f}" for share in shares]
     return pd.DataFrame({"step": ["from", *steps, "to"], "sentence": [first, *words.decode(tokens), last]})

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lib.nets.fitting import device_of, minimise
+from lib.nets.devices import device_of
+from lib.nets.fitting import minimise
 from lib.nets.words import PAD, Vocabulary, trimmed
 from lib.textgen.corpus import Reviews
 

@@ -7,13 +7,15 @@ import pandas as pd
 import torch
 
 from lib.lagrangian import Multiplier
-from lib.nets.fitting import adam, anneal, descend, seeded, training
+from lib.nets.devices import device_of, seeded
+from lib.nets.fitting import adam, anneal, descend, training
 from lib.nets.resume import resumable
 from lib.nets.words import lengths
 from lib.textgen.generator import Writer, prior
 from lib.textgen.sentiment import Classifier
 
 BATCH = 64
+torch.serialization.add_safe_globals([Multiplier])  # for checkpoints
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ def reinforce(
     optimiser = adam(generator, how.rate)
     multipliers = [how.multiplier]
     curve: list[dict] = []
-    with seeded(seed), training(generator.lstm):  # no dropout: the policy must be the one that is scored
+    # No dropout: the policy must be the one that is scored.
+    with seeded(seed, device_of(generator)), training(generator.lstm):
         for step in resumable(how.n_steps, how.label, [generator, optimiser, multipliers, curve]):
             z = prior(generator, BATCH)
             tokens = generator.sample(z, generator.max_tokens)

@@ -15,7 +15,8 @@ from lib.dialog.evaluation import Sessions, evaluate, evaluate_random, play_sess
 from lib.dialog.sessions import play, session_scores
 from lib.dialog.training import Networks
 from lib.errors import InputError
-from lib.nets.fitting import build, seeded
+from lib.nets.devices import seeded
+from lib.nets.fitting import build
 
 
 def test_played_sessions_follow_the_protocol_turn_by_turn(store):

@@ -14,7 +14,8 @@ from lib.dialog.sessions import play, session_scores
 from lib.dialog.training import Constraint, Networks, Training, algorithm_1, fit_start
 from lib.dialog.updates import Decisions
 from lib.lagrangian import Multiplier
-from lib.nets.fitting import build, seeded
+from lib.nets.devices import seeded
+from lib.nets.fitting import build
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ from collections import Counter
 import pytest
 import torch
 
-from lib.nets.fitting import build, seeded
+from lib.nets.devices import seeded
+from lib.nets.fitting import build
 from lib.nets.sequence import Decoder, Encoder, draw
 from lib.nets.words import Vocabulary
 

@@ -42,6 +42,8 @@ def test_a_chapter_is_stale_after_any_change_and_only_then(notebooks, tmp_path, 
     assert ran()
     monkeypatch.setattr(book, "lib_fingerprint", lambda: "edited")
     assert ran()
+    (tmp_path / "chapters" / CHAPTER).write_text("{")
+    assert ran()
     (tmp_path / "data/yelp").mkdir(parents=True)
     edit(notebooks / CHAPTER, "data_dir = None", "data_dir = '../data'")
     assert ran()
@@ -78,6 +80,7 @@ def test_papermill_runs_a_chapter_from_any_folder_and_leaves_a_record(notebooks,
         "smoke",
     )
     assert record.table.set_index("method").loc["lp", "cost"] == pytest.approx(0.3)
+    assert (record.hardware["device"], record.patched) == ("cpu", [])
     assert {"python", "torch"} < set(record.versions)
 
 
@@ -92,3 +95,10 @@ def test_papermill_refuses_a_bad_parameter_before_any_work(notebooks, tmp_path, 
     assert sum(bool(cell.get("outputs")) for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells) == 1
     with pytest.raises(InputError, match="no run record"):
         read_record(tmp_path / "out.ipynb")
+
+
+def test_papermill_is_stopped_where_the_defaults_would_override_it(notebooks, tmp_path):
+    edit(notebooks / CHAPTER, '"parameters"', '"other"')
+    result = command("papermill", notebooks / CHAPTER, "out.ipynb", "-p", "seed", 1, cwd=tmp_path)
+    assert result.returncode != 0
+    assert "no cell has the tag `parameters`" in result.stderr

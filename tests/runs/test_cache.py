@@ -1,7 +1,12 @@
+import errno
+import os
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
 from threading import Barrier
 
@@ -10,10 +15,15 @@ import pandas as pd
 import pytest
 import torch
 
-from lib.nets.fitting import build
+from lib import lagrangian, stock
+from lib.errors import InputError
+from lib.nets import resume
+from lib.nets.fitting import build, minimise
 from lib.runs.cache import cached, cached_in_slices, entry
-from lib.runs.fingerprint import LIB, fingerprint, imported_files
+from lib.runs.fingerprint import LIB, fingerprint, imported_modules
 from lib.runs.weights import cached_fit
+from lib.studies import yelp
+from lib.textgen import training
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -83,10 +93,8 @@ def test_fingerprints_tell_values_apart():
         fingerprint(object())
 
 
-def test_image_features_depend_on_no_other_code():
-    assert [path.relative_to(LIB) for path in imported_files("lib.dialog.resnet")] == [
-        Path("dialog/resnet.py")
-    ]
+def test_image_features_depend_on_little_other_code():
+    assert imported_modules("lib.dialog.resnet") == ["lib.dialog.imagenet", "lib.dialog.resnet", "lib.errors"]
 
 
 def test_a_key_follows_the_logic_that_a_stage_imports_and_nothing_else(tmp_path):
@@ -125,3 +133,89 @@ def test_the_draft_of_a_killed_process_is_never_read():
     draft.mkdir(parents=True)
     np.save(draft / "result.npy", np.zeros(1))
     assert cached(stage).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("damage", [lambda path: os.truncate(path, path.stat().st_size // 2), Path.unlink])
+@pytest.mark.parametrize("kind", ["npy", "parquet", "safetensors"])
+def test_a_damaged_entry_is_made_again(empty_cache, kind, damage):
+    def fit(net):
+        net.weight.data += 1
+        return pd.DataFrame({"loss": [0.1]})
+
+    def results():
+        net = build(lambda: torch.nn.Linear(2, 2), 0, "cpu")
+        return cached(np.ones, 500).tolist(), cached_fit(fit, net).to_dict(), net.weight.tolist()
+
+    whole = results()
+    (file,) = empty_cache.rglob(f"*.{kind}")
+    content = file.read_bytes()
+    damage(file)
+    assert results() == whole
+    assert file.read_bytes() == content
+
+
+def test_training_starts_afresh_from_a_damaged_checkpoint(tmp_path, monkeypatch):
+    monkeypatch.setattr(resume, "SECONDS_BETWEEN", 0)
+
+    def losses():
+        resume.CHECKPOINT.set(tmp_path / "checkpoint")
+        net = build(lambda: torch.nn.Linear(1, 1), 0, "cpu")
+        return minimise(net, lambda rows: net.weight.sum(), 9, epochs=3, rate=0.1, seed=0, label="")
+
+    whole = copy_context().run(losses)
+    os.truncate(tmp_path / "checkpoint", 500)
+    assert copy_context().run(losses).equals(whole)
+
+
+def test_a_cache_that_cannot_be_written_is_named(empty_cache, monkeypatch):
+    def refuse(*args, **kwargs):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    cached(np.ones, 2)
+    monkeypatch.setattr(Path, "mkdir", refuse)
+    assert cached(np.ones, 2).tolist() == [1, 1], "what it holds can be read"
+    with pytest.raises(InputError, match=r"Read-only file system.*RECBOOK_CACHE"):
+        cached(np.ones, 3)
+
+
+def test_code_that_is_changed_as_it_runs_neither_reads_nor_writes_stock_entries(empty_cache, monkeypatch):
+    settings = yelp.Settings(
+        train_lines=100, held_out_lines=500, epochs=1, n_steps=2, n_samples=10, methods="rcr"
+    )
+    world, level = yelp.prepare(settings), [0.7]
+
+    def last_lambda():
+        return yelp.compare(world, settings).curves["lambda"].iloc[-1]
+
+    def updated(self, mean_cost):
+        return replace(self, value=level[0])
+
+    @dataclass(frozen=True)
+    class Multiplier(lagrangian.Multiplier):
+        def updated(self, mean_cost):
+            return updated(self, mean_cost)
+
+    @wraps(training.reinforce)
+    def reinforce(*args):
+        return training.reinforce(*args).assign(**{"lambda": level[0]})
+
+    patches = [
+        (lagrangian.Multiplier, "updated", updated),
+        (yelp, "Multiplier", Multiplier),
+        (yelp, "reinforce", reinforce),
+    ]
+    for _ in ("before the stock entry is there", "and after"):
+        for patch in patches:
+            with monkeypatch.context() as patched:
+                patched.setattr(*patch)
+                for level[0] in (0.7, 0.9):  # no key could tell these apart
+                    assert last_lambda() == level[0]
+        assert (usual := last_lambda()) < 0.1
+    assert not stock.changes()
+
+    with monkeypatch.context() as patched:
+        patched.setattr(training, "BATCH", 3)
+        assert stock.changes() == {"lib.textgen.training.BATCH": 3}
+        assert last_lambda() != usual
+    assert last_lambda() == usual
+    assert len(list(empty_cache.glob("*.reinforce/*/"))) == 2, "a constant is part of the key"

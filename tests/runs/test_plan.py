@@ -71,6 +71,19 @@ def test_a_bad_file_is_named(tmp_path, text, message):
         read_grid([str(tmp_path / "grid.yml")])
 
 
+def test_an_axis_of_a_million_values_is_refused_unread(tmp_path):
+    (tmp_path / "grid.yml").write_text(f"seed: {list(range(10**6))}")
+    with pytest.raises(InputError, match="1 MB and 10,000 runs"):
+        read_grid([str(tmp_path / "grid.yml")])
+
+
+def test_a_notebook_without_its_tag_is_refused(chapter):
+    path = chapter()
+    path.write_text(path.read_text().replace('"parameters"', '"other"'))
+    with pytest.raises(InputError, match="no cell has the tag `parameters`"):
+        plan(path, {"seed": ["1"]})
+
+
 def test_sweeps_score_on_validation_unless_asked(zappos):
     assert [run["split"] for run in zappos() + zappos("split=test")] == ["validation", "test"]
 

@@ -1,10 +1,11 @@
+import re
 import shutil
+import subprocess
 
 import pandas as pd
 import pytest
 
 from lib.errors import InputError
-from lib.files import write_table
 from lib.runs.record import Record
 
 GRID = """notebook: short.ipynb
@@ -40,12 +41,25 @@ def test_records_are_made_once_and_never_overwritten(recbook, chapter, tour_data
     shutil.rmtree(tmp_path / "_build")
     lost, kept = sorted(records.glob("imdp_small/*.json"))
     lost.unlink()
-    assert recbook("reproduce").returncode == 0
+    result = recbook("reproduce")
+    assert (result.returncode, "1 run, 1 skipped, 0 failed" in result.stdout) == (0, True)
     assert kept.read_bytes() == first[kept.name]
     assert len(list(tmp_path.glob("_build/reproduce/*/runs/*.ipynb"))) == 1
     pd.testing.assert_frame_equal(pd.read_csv(records / "imdp_small.csv"), table)
 
     second = stored()
+    checked = recbook("reproduce", "imdp_small", "--check", "--runs", 1)
+    assert re.search(r"imdp_small \(seed \d\): (\d+) of \1 figures equal", checked.stdout), checked.stderr
+    assert "Reran 1 of 2" in checked.stdout and stored() == second
+
+    # A check that can fail: a record whose score is off by one.
+    record = Record.read(second[kept.name], "kept")
+    record.metrics[0]["score"] += 2  # of one of two instances
+    kept.write_text(record.text())
+    lines = [line.split() for line in recbook("reproduce", "--check").stdout.splitlines()]
+    assert sorted(round(float(line[-1]), 6) for line in lines if line[:2] == ["plain", "score"]) == [-1, 0]
+    kept.write_bytes(second[kept.name])
+
     monkeypatch.setenv("RECBOOK_DATA", str(tour_data(1)))
     result = recbook("reproduce")
     assert result.returncode == 0, result.stderr
@@ -67,6 +81,14 @@ def test_a_record_of_format_1_opens_whole(root):
         Record.read(stored[:200], "stored")
 
 
-def test_text_stays_text_in_a_spreadsheet(tmp_path):
-    write_table(pd.DataFrame({"notebook": ["=1+1.ipynb", None], "value": [-1, 2]}), tmp_path / "table.csv")
-    assert (tmp_path / "table.csv").read_text() == "notebook,value\n'=1+1.ipynb,-1\n,2\n"
+def test_make_clean_keeps_a_readers_records(root, tmp_path):
+    shutil.copy(root / "Makefile", tmp_path)
+    for name in (
+        "_build/html/index.html",
+        "_build/reproduce/imdp_small/abc/run.json",
+        "book/chapters/1.ipynb",
+    ):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    subprocess.run(["make", "clean"], cwd=tmp_path, check=True, capture_output=True)
+    assert [path.name for path in tmp_path.rglob("*.*")] == ["run.json"]

@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 import time
 
 import pandas as pd
@@ -12,6 +13,7 @@ from joblib import cpu_count
 
 from lib import files
 from lib.errors import InputError
+from lib.runs.notebooks import read_record
 from lib.runs.pools import make_pool
 from lib.runs.sweep import alone_in, sweep
 from lib.studies import background
@@ -173,8 +175,51 @@ def test_a_busy_folder_and_someone_elses_table_are_refused(chapter, tmp_path):
         run_here(chapter(), tmp_path / "out")
     assert (tmp_path / "out/results.csv").read_text() == "mine"
 
+    (tmp_path / "out/results.csv").unlink()
+    run_here(chapter(), tmp_path / "out", n_steps=50)
+    (tmp_path / "out/results.csv").write_text("mine")
+    with pytest.raises(InputError, match="not a table of results"):
+        run_here(chapter(), tmp_path / "out", n_steps=50)
+    assert (tmp_path / "out/results.csv").read_text() == "mine"
 
-def test_a_cluster_finishes_a_sweep_though_a_worker_is_killed(script, chapter, tmp_path):
+
+def test_runs_outlive_a_lock_on_the_table(chapter, tmp_path, monkeypatch):
+    def locked(table, path):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    runs = plan(chapter(), {"n_steps": [50], "seed": [0, 1]})
+    with monkeypatch.context() as spreadsheet, pytest.raises(OSError, match="Every run is kept"):
+        spreadsheet.setattr("lib.runs.sweep.SECONDS_BETWEEN_TABLES", 0)
+        spreadsheet.setattr("lib.runs.sweep.write_table", locked)
+        sweep(runs, tmp_path / "out", make_pool(2, 2, None))
+    assert len(list(tmp_path.glob("out/runs/*.ipynb"))) == 2
+    sweep(runs, tmp_path / "out", make_pool(2, 2, None))
+    assert_has_the_studys_numbers(tmp_path / "out/results.csv", [0, 1])
+
+
+def test_a_run_that_is_not_its_grid_point_fails(chapter, tmp_path):
+    notebook = chapter()
+    notebook.write_text(notebook.read_text().replace("import os, pathlib, time", "seed = 5"))
+    error = run_here(notebook, tmp_path / "out", n_steps=50, seed=1)["error"].item()
+    assert error.startswith("it ran with seed = 5 and not 1")
+
+
+def test_a_run_is_ours_whatever_the_users_kernels_and_temporary_folder(chapter, tmp_path, monkeypatch):
+    (tmp_path / "kernels/python3").mkdir(parents=True)
+    (tmp_path / "kernels/python3/kernel.json").write_text('{"argv": ["false"], "language": "python"}')
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    (long := tmp_path / ("long" * 25)).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(long))
+    assert run_here(chapter(), tmp_path / "out", n_steps=50)["error"].isna().all()
+
+
+def test_a_notebook_that_changes_lib_says_so_in_its_record(chapter, tmp_path):
+    table = run_here(chapter("study.Multiplier.updated = lambda self, cost: self"), tmp_path, n_steps=50)
+    assert table["code"].str.endswith("+patched").all()
+    assert read_record(tmp_path / table["notebook"][0]).patched == ["lib.lagrangian.Multiplier.updated"]
+
+
+def test_a_cluster_stops_on_ctrl_c_and_finishes_a_sweep_though_a_worker_is_killed(script, chapter, tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -187,11 +232,12 @@ def test_a_cluster_finishes_a_sweep_though_a_worker_is_killed(script, chapter, t
 
     def start(name, *arguments):
         """Each in a folder of its own, with its own cache. The workers' environment must not matter."""
-        (tmp_path / name).mkdir()
+        (tmp_path / name).mkdir(exist_ok=True)
         environment = os.environ | {"RECBOOK_CACHE": str(tmp_path / name)}
         if name != "client":
             environment |= {"RECBOOK_DATA": "/nowhere", "RECBOOK_PROFILE": "paper"}
-        processes.append(subprocess.Popen(script(*arguments), cwd=tmp_path / name, env=environment))
+        options = {"cwd": tmp_path / name, "env": environment, "preexec_fn": heed_ctrl_c}
+        processes.append(subprocess.Popen(script(*arguments), **options))
         return processes[-1]
 
     try:
@@ -199,8 +245,7 @@ def test_a_cluster_finishes_a_sweep_though_a_worker_is_killed(script, chapter, t
         workers = [
             start(name, "dask", "worker", address, "--nthreads", 1, "--no-nanny", *local) for name in "ab"
         ]
-        client = start(
-            "client",
+        command = (
             "recbook",
             "sweep",
             notebook,
@@ -212,6 +257,14 @@ def test_a_cluster_finishes_a_sweep_though_a_worker_is_killed(script, chapter, t
             "--scheduler",
             address,
         )
+        client = start("client", *command)
+        (held,) = until(lambda: starts(notebook, 1))
+        client.send_signal(signal.SIGINT)
+        assert client.wait(30) == 130
+        until(lambda: has_ended(held))
+        held.unlink()
+
+        client = start("client", *command)
         (held,) = until(lambda: starts(notebook, 1))
         parent = psutil.Process(int(held.name.rpartition("-")[2])).ppid()
         (victim,) = [worker for worker in workers if worker.pid == parent]

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 
+from lib import stock
 from lib.nets import resume
 from lib.studies import discriminator, yelp, zappos
 
@@ -33,6 +34,7 @@ def test_training_resumes_from_a_checkpoint_to_the_same_numbers(study, monkeypat
     unbroken = outcome("unbroken")
     monkeypatch.setattr(resume, "SECONDS_BETWEEN", 0)
     monkeypatch.setattr(resume, "_save", save_then_stop)
+    monkeypatch.setattr(stock, "changes", lambda modules=None: {})  # or the patches would turn the cache off
     for _ in range(n_loops):
         with pytest.raises(KeyboardInterrupt):
             outcome("broken")
