@@ -31,7 +31,7 @@ class Node(NamedTuple):
 
 
 def branch_and_bound(best: Best) -> Iterator[None]:
-    """Improves `best`, and yields after each node. If it ends, the best policy is proved optimal."""
+    """Improves `best`, and yields after each node. If it ends, no policy is left to try."""
     model, order = best.model, itertools.count()
     assess, root = _root(best)
     room = MAX_WAITING // (3 * len(model.r) + model.allowed.size + 100)
@@ -80,15 +80,20 @@ def _root(best: Best) -> tuple[Callable[[Region], Node], Region]:
 def _by_lagrangian(best: Best, columns: Columns, region: Region, whole: bool = False) -> Node:
     """The bound of the `whole` set of policies is passed on as it falls."""
     model = best.model
-    bound, slack = certificate(model, region)
+
+    def certified(region: Region) -> tuple[float, np.ndarray]:
+        bound, slack = certificate(model, region)
+        return bound + best.margin, slack
+
+    bound, slack = certified(region)
     while bound > best.target and best.clock.left:
         lead = bound - best.value
         moved = descend(model, region, best.target, lead, best.clock)
-        if (lower := certificate(model, moved))[0] < bound:
+        if (lower := certified(moved))[0] < bound:
             region, (bound, slack) = moved, lower
         if bound > best.target:
             region = narrow(model, columns, region, slack, bound - best.value)
-            bound, slack = certificate(model, region)
+            bound, slack = certified(region)
         if whole:
             best.cap(bound)
         if bound - best.value > PROGRESS * lead:
@@ -105,7 +110,7 @@ def _by_clairvoyant(best: Best, region: Region) -> Node:
     seeing = model.clairvoyant(region.allowed, region.v, clock=best.clock)
     regrets = np.where(region.allowed[model.theta], np.minimum(seeing.advantages, 0), 0)
     terms = np.where(region.allowed, model.by_observation(region.d_lo[:, None] * regrets), -np.inf)
-    bound = model.p0 @ seeing.values + model.lifetime * seeing.regret + terms.max(1).sum()
+    bound = model.p0 @ seeing.values + model.lifetime * seeing.regret + terms.max(1).sum() + best.margin
     conflict = np.zeros(len(terms))
     if bound > best.target:  # most nodes are leaves, and are spared this
         votes = vote(model, seeing, region.allowed)

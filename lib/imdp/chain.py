@@ -8,6 +8,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import gmres, splu
 
 ALWAYS_DENSE, ALWAYS_FACTORED = 150, 2000  # hubs
+EPSILON = float(np.finfo(float).eps)
 
 
 class Chain:
@@ -24,6 +25,13 @@ class Chain:
     def occupancy(self, p0: np.ndarray) -> np.ndarray:
         """p0 (I - P_π)⁻¹."""
         return p0 + self._solve(p0 @ self.moves, True) @ self.spread
+
+    def rounding(self, p0: np.ndarray, reward: np.ndarray) -> float:
+        """How far off `p0 @ values(reward)` may be: what each state's equation misses, times its visits."""
+        values = self.values(reward)
+        missed = np.abs(reward + self.moves @ (self.spread @ values) - values)
+        unseen = EPSILON * (np.abs(reward) + np.abs(values))  # that difference is rounded too
+        return float(np.abs(self.occupancy(p0)) @ (missed + unseen))
 
     def _solve(self, side: np.ndarray, transposed: bool) -> np.ndarray:
         if len(side) > ALWAYS_FACTORED and side.ndim == 1:

@@ -1,7 +1,7 @@
 """The paper's linear program (4.1) and mixed integer linear program (4.4), in PuLP."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pulp
@@ -19,6 +19,7 @@ class Program:
     u: Variables  # (state, action)
     d: list[pulp.LpVariable]
     psi: Variables  # (observation, action); empty in the LP
+    psi_i: tuple[Variables, ...] = ()  # (observation, part of an action), for each factor
 
 
 def lp_4_1(model: Model, mass: float = 1.0, clock: Clock = FOREVER) -> Program:
@@ -61,19 +62,24 @@ def add_lower_bounds(program: Program, theta: np.ndarray, d_lo: np.ndarray, cloc
             program.problem.addConstraint(u >= d_lo[s] * program.psi[theta[s], a])
 
 
-def factor_actions(program: Program, n_seen: int, factors: tuple[int, ...]) -> None:
+def factor_actions(
+    program: Program, n_seen: int, factors: tuple[int, ...], clock: Clock = FOREVER
+) -> Program:
     """Remark 4.4. If A = A1 × A2 × ..., binary ψ_i for each factor make the joint ψ binary too."""
-    problem = program.problem
+    problem, parts = program.problem, []
     for i, size in enumerate(factors):
-        psi_i = [
-            [problem.add_variable(f"psi{i}_{o}_{a}", cat="Binary") for a in range(size)]
-            for o in range(n_seen)
-        ]
-        for choices in psi_i:
-            problem += lpSum(choices) == 1
-        for (o, a), psi in program.psi.items():
-            problem += psi <= psi_i[o][np.unravel_index(a, factors)[i]]
+        psi_i = {
+            (o, a): problem.add_variable(f"psi{i}_{o}_{a}", cat="Binary")
+            for o in clock.within(range(n_seen))
+            for a in range(size)
+        }
+        for o in clock.within(range(n_seen)):
+            problem += lpSum(psi_i[o, a] for a in range(size)) == 1
+        for (o, a), psi in clock.within(program.psi.items()):
+            problem += psi <= psi_i[o, int(np.unravel_index(a, factors)[i])]
             psi.cat = pulp.LpContinuous
+        parts.append(psi_i)
+    return replace(program, psi_i=tuple(parts))
 
 
 def _inflows(model: Model, u: Variables) -> Iterator[LpAffineExpression]:

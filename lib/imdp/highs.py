@@ -23,7 +23,7 @@ Report = Callable[[np.ndarray | None, float], None]  # a feasible point if there
 
 
 def maximise(arrays: dict[str, np.ndarray], options: dict[str, Any], report: Report) -> None:
-    """`arrays` has the fields of a `HighsLp` and its row-wise matrix, and `chosen` binaries to start at 1."""
+    """`arrays` has the fields of a `HighsLp` and its row-wise matrix, and perhaps a `point` to start from."""
     if len(arrays["value"]) < OWN_PROCESS:
         _maximise_here(arrays, options, report)
         return
@@ -45,7 +45,7 @@ def maximise(arrays: dict[str, np.ndarray], options: dict[str, Any], report: Rep
 
 
 def _maximise_here(arrays: dict[str, np.ndarray], options: dict[str, Any], report: Report) -> None:
-    lp, highs, chosen = highspy.HighsLp(), highspy.Highs(), arrays["chosen"]
+    lp, highs = highspy.HighsLp(), highspy.Highs()
     lp.sense_, lp.a_matrix_.format_ = highspy.ObjSense.kMaximize, highspy.MatrixFormat.kRowwise
     lp.num_col_, lp.num_row_ = len(arrays["col_cost"]), len(arrays["row_lower"])
     lp.integrality_ = [highspy.HighsVarType(int(whole)) for whole in arrays["integrality"]]
@@ -57,8 +57,10 @@ def _maximise_here(arrays: dict[str, np.ndarray], options: dict[str, Any], repor
     for option, value in options.items():
         highs.setOptionValue(option, value)
     highs.passModel(lp)
-    if len(chosen):
-        highs.setSolution(len(chosen), chosen, np.ones(len(chosen)))  # it works out the other variables
+    if "point" in arrays:
+        point = highspy.HighsSolution()
+        point.col_value = arrays["point"].tolist()
+        highs.setSolution(point)
     highs.cbMipImprovingSolution.subscribe(
         lambda event: report(np.array(event.data_out.mip_solution), math.inf)
     )

@@ -17,22 +17,27 @@ from lib.imdp.clock import Clock
 from lib.imdp.formulations import Program, add_lower_bounds, factor_actions, milp_4_4
 from lib.imdp.highs import maximise
 from lib.imdp.model import Model
+from lib.imdp.search import DOUBTS, Unchecked, local_search
 from lib.imdp.solution import RELATIVE_GAP, Best
 
 MAX_COEFFICIENTS = 10_000_000
 GAP = RELATIVE_GAP / 10  # HiGHS drops branches within this of its best, and leaves them out of its bound
 TRUSTED_LIFETIME = 2000  # steps; over more, HiGHS's tolerances add up, and its bound can miss the optimum
+TRUSTED_REWARD = 1e6  # times a return; a larger one magnifies those tolerances likewise
+CANCELLED = 0.01  # a return that is less than this share of what is paid and charged...
+BLUR = 1e-5  # ...is known to HiGHS only within this share of it
 
 
-def run_milp(best: Best, tight: bool, factors: tuple[int, ...]) -> None:
-    """Improves `best`, starting from its policy if it has one."""
+def run_milp(best: Best, tight: bool, factors: tuple[int, ...]) -> bool:
+    """Improves `best`, starting from its policy if it has one. False if the proof is beyond HiGHS."""
     program = _program(best, tight)
     if factors:
-        factor_actions(program, len(best.model.allowed), factors)
+        program = factor_actions(program, len(best.model.allowed), factors, best.clock)
     # By default ψ may miss 0 by 1e-6, which can leave a gap of that size after HiGHS has finished.
-    for tolerance in (1e-6, 1e-9) if best.model.lifetime <= TRUSTED_LIFETIME else (1e-6,):
-        if not best.done:
-            _run(best, program, lambda psi: psi.argmax(1), tolerance)
+    _run(best, program, lambda psi: psi.argmax(1), 1e-6, factors)
+    if not best.done and _can_prove(best):
+        _run(best, program, lambda psi: psi.argmax(1), 1e-9, factors)
+    return not _refuted(best) and _can_prove(best)
 
 
 def run_relaxation(best: Best) -> None:
@@ -52,6 +57,33 @@ def check_size(model: Model) -> None:
         )
 
 
+def _refuted(best: Best) -> bool:
+    """HiGHS's presolve can cut off the optimum where an occupancy is within its tolerance of d̄.
+
+    That is rare, and then a descent usually beats the policy that it has "proved" best.
+    """
+    if best.policy is None or not best.settled:
+        return False
+    *_, (policy, value) = local_search(
+        Unchecked(best.model), best.model.allowed, best.policy, best.clock, DOUBTS
+    )
+    if value <= best.target:
+        return False
+    best.withdraw_bounds()
+    best.offer(policy, value)
+    return True
+
+
+def _can_prove(best: Best) -> bool:
+    """Whether HiGHS's bound is fine enough to prove a policy of about this value optimal."""
+    return _trusted(best) and abs(best.value) >= CANCELLED * best.unit
+
+
+def _trusted(best: Best) -> bool:
+    largest = np.abs(best.model.r[best.model.allowed[best.model.theta]]).max()
+    return best.model.lifetime <= TRUSTED_LIFETIME and largest <= TRUSTED_REWARD * best.unit
+
+
 def _mass(model: Model) -> float:
     """HiGHS's tolerances are absolute, and one visitor's occupancies can be as small as they are."""
     return 10_000 / max(model.lifetime, 10)
@@ -67,21 +99,48 @@ def _program(best: Best, tight: bool) -> Program:
 
 
 def _run(
-    best: Best, program: Program, as_policy: Callable[[np.ndarray], np.ndarray], tolerance: float
+    best: Best,
+    program: Program,
+    as_policy: Callable[[np.ndarray], np.ndarray],
+    tolerance: float,
+    factors: tuple[int, ...] = (),
 ) -> None:
     allowed, (arrays, column) = best.model.allowed, _arrays(program.problem, best.clock)
     places = np.zeros(allowed.shape, dtype=np.int32)
     places[allowed] = [column[psi.name] for psi in program.psi.values()]
-    arrays["chosen"] = places[:0, 0] if best.policy is None else places[np.arange(len(places)), best.policy]
+    if best.policy is not None:
+        values = _warm_start(best.model, best.policy, program, factors)
+        arrays["point"] = np.array([values.get(name, 0.0) for name in column])
+    trusted = _trusted(best)
 
     def report(point: np.ndarray | None, bound: float) -> None:
         if point is not None:
             best.offer(as_policy(np.where(allowed, point[places], -np.inf)))
-        if math.isfinite(bound) and best.model.lifetime <= TRUSTED_LIFETIME:
-            best.cap((bound + GAP * abs(bound)) * best.unit / _mass(best.model))
+        if math.isfinite(bound) and trusted:
+            share = bound / _mass(best.model)
+            doubt = GAP * abs(share) if abs(share) >= CANCELLED else BLUR
+            best.cap((share + doubt) * best.unit)
 
     options = {"mip_rel_gap": GAP, "mip_abs_gap": 1e-9, "mip_feasibility_tolerance": tolerance}
     maximise(arrays, options | {"time_limit": best.clock.left}, report)
+
+
+def _warm_start(
+    model: Model, policy: np.ndarray, program: Program, factors: tuple[int, ...]
+) -> dict[str, float]:
+    """Every variable that is not 0 under `policy`, by name.
+
+    HiGHS completes a partial start by a solve of its own, which gets the whole time limit a second time.
+    """
+    actions = policy[model.theta]
+    d = _mass(model) * model.chain(actions).occupancy(model.p0).clip(0)
+    values = {program.psi[o, a].name: 1.0 for o, a in enumerate(policy.tolist())}
+    for s, a in enumerate(actions.tolist()):
+        values[program.d[s].name] = values[program.u[s, a].name] = d[s]
+    for i, psi_i in enumerate(program.psi_i):
+        part = np.unravel_index(policy, factors)[i]
+        values |= {psi_i[o, a].name: 1.0 for o, a in enumerate(part.tolist())}
+    return values
 
 
 def _arrays(problem: pulp.LpProblem, clock: Clock) -> tuple[dict[str, np.ndarray], dict[str, int]]:

@@ -10,17 +10,20 @@ are the states.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
 from lib.errors import InputError
+from lib.imdp import checks
 from lib.imdp.chain import Chain
 from lib.imdp.clock import FOREVER, Clock
+from lib.imdp.traps import trap
 
-TOLERANCE = 1e-9
+SWEEP_EVERY = 8  # rounds of policy iteration, which together take about as long as a sweep
 
 
 class Clairvoyant(NamedTuple):
@@ -39,6 +42,8 @@ class Clairvoyant(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
+    """Lists will do for any of the arrays."""
+
     # (states, actions, hubs), or sparse (states * actions, hubs). What a row lacks of 1 ends the process.
     P: np.ndarray | sparse.sparray
     r: np.ndarray  # (states, actions)
@@ -51,30 +56,26 @@ class Model:
     exact_gains: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        if self.r.ndim != 2 or not self.r.size:
-            raise InputError("r must have a row for each state and a column for each action")
-        (n_states, n_actions), n_hubs = self.r.shape, self.P.shape[-1]
-        shapes = self.p0.shape, self.theta.shape, self.allowed.shape[1:], self.hubs.shape
-        fits = self.P.shape[:-1] == self.r.shape or (
-            sparse.issparse(self.P) and self.P.shape[:-1] == (self.r.size,)
-        )
-        if not fits or shapes != ((n_states,), (n_states,), (n_actions,), (n_hubs, n_states)):
-            raise InputError(
-                f"P, p0, theta, allowed and spread do not all fit {n_states} states and {n_actions} actions"
-            )
-        if self.allowed.dtype != bool or self.theta.dtype.kind not in "iu":
-            raise InputError("allowed must hold truth values, and theta whole numbers")
-        if not np.isfinite(self.r).all():
-            raise InputError("a reward is not a finite number")
-        for name, rows in {"P": self._rows, "spread": self.hubs}.items():
-            if not ((rows.data >= 0).all() and (rows.sum(1) <= 1 + TOLERANCE).all()):
-                raise InputError(f"each row of {name} must be non-negative and sum to at most 1")
-        if not ((self.p0 >= 0).all() and abs(self.p0.sum() - 1) <= TOLERANCE):
-            raise InputError("p0 must be non-negative and sum to 1")
-        if not (0 <= self.theta.min() <= self.theta.max() < len(self.allowed) and self.allowed.any(1).all()):
-            raise InputError("each state needs an observation, and each observation an allowed action")
-        if not 0 <= self.discount <= 1:
-            raise InputError(f"the discount is {self.discount}, and must lie between 0 and 1")
+        def keep(field: str, value: Any) -> None:
+            object.__setattr__(self, field, value)
+
+        keep("P", checks.as_table("P", self.P))
+        keep("r", checks.as_rewards("r", self.r))
+        keep("p0", checks.as_floats("p0", self.p0))
+        keep("theta", checks.as_array("theta", self.theta))
+        keep("allowed", checks.as_array("allowed", self.allowed))
+        keep("discount", checks.as_discount(self.discount))
+        keep("spread", None if self.spread is None else checks.as_table("spread", self.spread))
+        self._check_shapes()
+        keep("theta", checks.as_indices("theta", self.theta, "state", "observation", len(self.allowed)))
+
+        if self.allowed.dtype != bool:  # [0, 1] could be a mask, or a list of actions
+            raise InputError("allowed must hold True or False for each observation and action")
+        if not self.allowed.any(1).all():
+            raise InputError(f"observation {self.allowed.any(1).argmin()} has no allowed action")
+        checks.check_rows("P", self._rows, {"state": len(self.r), "action": self.r.shape[1]}, whole=False)
+        checks.check_rows("spread", self.hubs, {"hub": self.hubs.shape[0]}, whole=False)
+        checks.check_rows("p0", self.p0[None], {})
         if self._loops.any() and self._trap(self._loops & self._matter).any():
             raise NeverEnds("the discount is 1, but some policy never ends: use a discount below 1")
 
@@ -135,13 +136,37 @@ class Model:
         """r_π, for `actions` as in `chain`."""
         return self.r[np.arange(len(self.r)), actions] if actions.ndim == 1 else (self.r * actions).sum(1)
 
-    def occupancy(self, policy: np.ndarray) -> np.ndarray:
-        """u(s, a): the expected discounted number of times that `a` is taken in `s`."""
-        pi = (policy if policy.ndim == 2 else np.eye(self.r.shape[1])[policy])[self.theta]
-        return self.chain(policy[self.theta]).occupancy(self.p0)[:, None] * pi
+    def as_policy(self, given: ArrayLike, name: str = "the policy") -> np.ndarray:
+        """`given` as an array, if it is an interpretable policy of this model."""
+        policy, (n_seen, n_actions) = checks.as_array(name, given), self.allowed.shape
+        shapes = {"observations,": (n_seen,), "observations, actions": (n_seen, n_actions)}
+        checks.check_shape(name, policy.shape, shapes)
+        if policy.ndim == 1:
+            policy = checks.as_indices(name, policy, "observation", "action", n_actions)
+        else:
+            policy = policy.astype(float, copy=False)
+            checks.check_rows(name, policy, {"observation": n_seen})
+        forbidden = (self.chances(policy) > 0) & ~self.allowed
+        if forbidden.any():
+            o, a = np.argwhere(forbidden)[0]
+            raise InputError(f"{name} gives observation {o} the action {a}, which is not allowed there")
+        return policy
 
-    def evaluate(self, policy: np.ndarray) -> float:
+    def chances(self, policy: np.ndarray) -> np.ndarray:
+        """(observations, actions): either kind of policy as a randomized one."""
+        return policy if policy.ndim == 2 else 1.0 * (policy[:, None] == np.arange(self.r.shape[1]))
+
+    def occupancy(self, policy: ArrayLike) -> np.ndarray:
+        """u(s, a): the expected discounted number of times that `a` is taken in `s`."""
+        pi = self.as_policy(policy)
+        return self.chain(pi[self.theta]).occupancy(self.p0)[:, None] * self.chances(pi)[self.theta]
+
+    def evaluate(self, policy: ArrayLike) -> float:
         """ρ(π), by an exact linear solve."""
+        return self.rho(self.as_policy(policy))
+
+    def rho(self, policy: np.ndarray) -> float:
+        """`evaluate` without its checks, for the policies that a solver makes."""
         actions = policy[self.theta]
         return float(self.p0 @ self.chain(actions).values(self.reward(actions)))
 
@@ -172,7 +197,11 @@ class Model:
             values = chain.values(r[states, actions])
             q = r + self.later(values)
             better = q.max(1) > q[states, actions] + 1e-13 * np.abs(values).max()
-            improved = np.where(better, q.argmax(1), actions)
+            choice = q
+            if len(tried) % SWEEP_EVERY == 0 and better.any():
+                choice = r + self.later(self._swept(r, values, better, clock))
+                better = choice.max(1) > choice[states, actions] + 1e-13 * np.abs(values).max()
+            improved = np.where(better, choice.argmax(1), actions)
             if hash(improved.tobytes()) in tried or not clock.left:
                 return Clairvoyant(actions, chain, values, q - q[states, actions, None])
             actions = improved
@@ -180,6 +209,44 @@ class Model:
     def optimal_values(self) -> np.ndarray:
         """(states,): the most that a policy which sees the state can earn."""
         return self.clairvoyant().values
+
+    def _check_shapes(self) -> None:
+        n_states, n_actions = self.r.shape
+        n_hubs, target = n_states, "states"
+        if self.spread is not None:
+            n_hubs, target = self.spread.shape[0] if self.spread.ndim else 1, "hubs"
+            checks.check_shape("spread", self.spread.shape, {"hubs, states": (n_hubs, n_states)})
+        shapes: dict[str, tuple[int, ...]] = {f"states, actions, {target}": (n_states, n_actions, n_hubs)}
+        if sparse.issparse(self.P):
+            shapes[f"states × actions, {target}"] = (self.r.size, n_hubs)
+        checks.check_shape("P", self.P.shape, shapes)
+        checks.check_shape("p0", self.p0.shape, {"states,": (n_states,)})
+        checks.check_shape("theta", self.theta.shape, {"states,": (n_states,)})
+        n_seen = max(len(self.allowed), 1) if self.allowed.ndim == 2 else 1
+        checks.check_shape("allowed", self.allowed.shape, {"observations, actions": (n_seen, n_actions)})
+
+    def _swept(self, r: np.ndarray, values: np.ndarray, gaining: np.ndarray, clock: Clock) -> np.ndarray:
+        """Higher values, by Bellman updates in place, from the `gaining` states back to those before them.
+
+        Policy iteration alone carries news along a corridor by one state in each round.
+        """
+        (n_states, n_actions), moves, hubs = r.shape, self.moves, self.hubs
+        steps = _steps(self.graph.T, gaining)
+        action = np.repeat(np.arange(r.size) % n_actions, np.diff(moves.indptr))  # of each transition
+        first = moves.indptr[::n_actions]
+        values, at_hubs = values.copy(), hubs @ values
+        for node in np.argsort(steps, kind="stable")[: np.isfinite(steps).sum()].tolist():
+            if not clock.left:
+                break
+            if node < n_states:
+                own = slice(first[node], first[node + 1])
+                later = np.bincount(action[own], moves.data[own] * at_hubs[moves.indices[own]], n_actions)
+                values[node] = (r[node] + later).max()
+            else:
+                hub = node - n_states
+                own = slice(hubs.indptr[hub], hubs.indptr[hub + 1])
+                at_hubs[hub] = hubs.data[own] @ values[hubs.indices[own]]
+        return values
 
     @cached_property
     def _rows(self) -> sparse.csr_array:
@@ -200,23 +267,17 @@ class Model:
     @cached_property
     def _matter(self) -> np.ndarray:
         """The states that can be reached, and from which some reward or cost can still come."""
-
-        def linked(sources: np.ndarray, graph: sparse.sparray) -> np.ndarray:
-            steps = dijkstra(sparse.csr_matrix(graph), indices=np.flatnonzero(sources), min_only=True)
-            return np.isfinite(steps[: len(self.r)])
-
         paying = ((self.r != 0) & self.allowed[self.theta]).any(1)
-        return linked(self.p0 > 0, self.graph) & linked(paying, self.graph.T)
+        there_and_on = _steps(self.graph, self.p0 > 0) + _steps(self.graph.T, paying)
+        return np.isfinite(there_and_on[: len(self.r)])
 
     def _trap(self, among: np.ndarray) -> np.ndarray:
-        """What remains after peeling off the states that cannot stay among the rest for sure."""
-        allowed = self.allowed[self.theta]
-        while among.any():
-            staying = (self._rows @ (self.hubs @ among)).reshape(self.r.shape)
-            before, among = among, among & ((staying >= 1 - TOLERANCE) & allowed).any(1)
-            if (among == before).all():
-                break
-        return among
+        return trap(self._rows, self.hubs, among, self.allowed[self.theta])
+
+
+def _steps(graph: sparse.sparray, sources: np.ndarray) -> np.ndarray:
+    """How far each node is from the nearest of the `sources`, which mark states."""
+    return dijkstra(sparse.csr_matrix(graph), indices=np.flatnonzero(sources), min_only=True)
 
 
 class NeverEnds(InputError):

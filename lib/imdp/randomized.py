@@ -1,15 +1,18 @@
 """Randomized interpretable policies: program 4.2 by its exact gradient, and the MILP's linear relaxation."""
 
 from contextlib import suppress
+from itertools import chain
+from numbers import Integral
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
-from lib.imdp.clock import Clock, OutOfTime
+from lib.errors import InputError
+from lib.imdp.clock import OutOfTime
 from lib.imdp.milp import check_size, run_relaxation
 from lib.imdp.model import Model
 from lib.imdp.solution import Best, Solution
-from lib.imdp.solve import solve
+from lib.imdp.solve import solve, started
 from lib.imdp.threads import one_thread
 
 
@@ -19,23 +22,28 @@ def solve_randomized(model: Model, time_limit: float = 60, n_starts: int = 8, se
 
     The flow equations of 4.2 fix u once ψ is given, so only ψ is searched. The bound is the clairvoyant's.
     """
-    clock, rng = Clock(time_limit), np.random.default_rng(seed)
+    clock, rng = started(model, time_limit), np.random.default_rng(seed)
+    if not isinstance(n_starts, Integral) or n_starts < 0:
+        raise InputError(f"n_starts is {n_starts!r}, and must be a whole number from 0 up")
     deterministic = solve(model, time_limit / 3, "local", seed=seed)
     best = Best(model, clock)
-    starts = [np.eye(model.r.shape[1])[deterministic.policy], 1.0 * model.allowed]
-    starts += [model.allowed * rng.exponential(size=model.allowed.shape) for _ in range(n_starts)]
-    best.offer(starts[0])
-    for weights in starts:
-        if not best.done:
-            best.offer(_climb(best, weights))
+    assert deterministic.policy is not None  # local search always has one
+    first = model.chances(deterministic.policy)
+    at_random = (model.allowed * rng.exponential(size=model.allowed.shape) for _ in range(n_starts))
+    best.offer(first)
+    for weights in chain([first, 1.0 * model.allowed], at_random):
+        if best.done:
+            break
+        best.offer(_climb(best, weights))
     return best.solution()
 
 
 @one_thread()
 def solve_relaxation(model: Model, time_limit: float = 60) -> Solution:
     """MILP 4.4 with 0 ≤ ψ ≤ 1. Its optimum is a bound on randomized policies, but its ψ may earn far less."""
+    clock = started(model, time_limit)
     check_size(model)
-    best = Best(model, Clock(time_limit))
+    best = Best(model, clock)
     with suppress(OutOfTime):
         run_relaxation(best)
     return best.solution()
@@ -51,7 +59,7 @@ def _climb(best: Best, weights: np.ndarray) -> np.ndarray:
 
     def loss(x: np.ndarray) -> tuple[float, np.ndarray]:
         psi, total = policy(x)
-        return -model.evaluate(psi) / best.unit, -(model.swap_gains(psi) / total).ravel() / best.unit
+        return -model.rho(psi) / best.unit, -(model.swap_gains(psi) / total).ravel() / best.unit
 
     def watch(intermediate_result: OptimizeResult) -> None:
         if not best.clock.left:

@@ -1,6 +1,7 @@
 """Local search over deterministic policies, for anything that can value a policy and rank its swaps."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -21,6 +22,21 @@ class Searchable(Protocol):
 
     def swap_gains(self, policy: np.ndarray) -> np.ndarray:
         """(observations, actions): the gain of giving one observation another action."""
+
+
+@dataclass(frozen=True)
+class Unchecked:
+    """A model that takes the search's own policies on trust."""
+
+    model: Model
+
+    exact_gains: ClassVar[bool] = Model.exact_gains
+
+    def evaluate(self, policy: np.ndarray) -> float:
+        return self.model.rho(policy)
+
+    def swap_gains(self, policy: np.ndarray) -> np.ndarray:
+        return self.model.swap_gains(policy)
 
 
 def local_search(
@@ -90,7 +106,7 @@ def restarts(best: Best, rng: np.random.Generator) -> Iterator[int]:
     current, height, failures, stale = policy, -np.inf, 0, 0
     while True:
         before = best.value
-        for found, value in local_search(model, model.allowed, policy, best.clock, DOUBTS):
+        for found, value in local_search(Unchecked(model), model.allowed, policy, best.clock, DOUBTS):
             best.offer(found, value)
         failures = 0 if value > height + NOISE * abs(value) else failures + 1
         stale = 0 if best.value > before + NOISE * abs(best.value) else stale + 1

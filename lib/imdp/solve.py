@@ -8,12 +8,14 @@ from typing import Literal, get_args
 
 import numpy as np
 import pulp
+from numpy.typing import ArrayLike
 
 from lib.errors import InputError
 from lib.imdp.branch import branch_and_bound
+from lib.imdp.checks import as_array, as_number
 from lib.imdp.clock import Clock, OutOfTime
 from lib.imdp.formulations import lp_4_1
-from lib.imdp.milp import TRUSTED_LIFETIME, check_size, run_milp
+from lib.imdp.milp import check_size, run_milp
 from lib.imdp.model import Model
 from lib.imdp.search import restarts
 from lib.imdp.solution import Best, Solution
@@ -30,7 +32,7 @@ def solve(
     model: Model,
     time_limit: float = 60,
     method: Method = "best",
-    start: np.ndarray | None = None,
+    start: ArrayLike | None = None,
     factors: tuple[int, ...] = (),
     seed: int = 0,
 ) -> Solution:
@@ -43,20 +45,27 @@ def solve(
 
     `factors` are the sizes of A1 × A2 × ..., with which the two MILPs use Remark 4.4.
     """
-    clock = Clock(time_limit)
-    _check(model, time_limit, method, start, factors)
+    clock = started(model, time_limit)
+    if method not in get_args(Method):
+        raise InputError(f"there is no method {method!r}, only {', '.join(get_args(Method))}")
+    factors = _as_factors(model, factors)
+    policy = None if start is None else _as_start(model, start)
+    if method in ("tight", "milp"):
+        check_size(model)
+
     best = Best(model, clock)
-    if start is not None:
-        best.offer(start)
+    if policy is not None:
+        best.offer(policy)
     descents = restarts(best, np.random.default_rng(seed))
 
     if method in FRUITLESS:
         warming = clock.share(1 if method == "local" else 0.1)
         next(stale for stale in descents if stale >= FRUITLESS[method] or best.done or not warming.left)
+    own_proof = method == "best"
     if method in ("tight", "milp") and not best.done:
         with suppress(OutOfTime):
-            run_milp(best, method == "tight", factors)
-    if method == "best" or (method != "local" and model.lifetime > TRUSTED_LIFETIME and not best.done):
+            own_proof = not run_milp(best, method == "tight", factors) and not best.done
+    if own_proof:
         nodes = branch_and_bound(best)
         for stale in descents:
             for _ in range(2 + stale // 4):  # the longer that search finds nothing, the more goes to proof
@@ -66,44 +75,55 @@ def solve(
     return best.solution()
 
 
-def solve_milp(model: Model, time_limit: float = math.inf, start: np.ndarray | None = None) -> Solution:
+def solve_milp(model: Model, time_limit: float = math.inf, start: ArrayLike | None = None) -> Solution:
     """The paper's method."""
     return solve(model, time_limit, "milp", start)
 
 
 def solve_lp(model: Model) -> Solution:
     """The clairvoyant, by LP 4.1: a policy for `model.fully_observed()`."""
+    best = Best(model.fully_observed(), Clock())  # its bound shows what the LP's tolerances have missed
     program = lp_4_1(replace(model, r=model.r / (np.abs(model.r).max() or 1)), mass=1000)
     program.problem.solve(pulp.HiGHS(msg=False))
     u = np.full(model.r.shape, -np.inf)
     for place, variable in program.u.items():
         u[place] = variable.value()
-    value = model.fully_observed().evaluate(u.argmax(1))
-    return Solution(u.argmax(1), value, value, "optimal")
+    best.offer(u.argmax(1))
+    return best.solution()
 
 
 def brute_force(model: Model) -> Solution:
     choices = [np.flatnonzero(allowed) for allowed in model.allowed]
     if math.prod(map(len, choices)) > MAX_POLICIES:
         raise InputError(f"this model has over {MAX_POLICIES:,} policies, too many to try: use solve")
-    policy = max(map(np.array, itertools.product(*choices)), key=model.evaluate)
-    value = model.evaluate(policy)
-    return Solution(policy, value, value, "optimal")
+    policy = max(map(np.array, itertools.product(*choices)), key=model.rho)
+    best = Best(model, Clock())
+    best.offer(policy)
+    best.cap(best.value)
+    return best.solution()
 
 
-def _check(
-    model: Model, time_limit: float, method: str, start: np.ndarray | None, factors: tuple[int, ...]
-) -> None:
-    n_seen, n_actions = model.allowed.shape
-    if not time_limit > 0:
+def started(model: Model, time_limit: float) -> Clock:
+    """The clock of a solve, after the checks that every solver needs."""
+    if not isinstance(model, Model):
+        raise InputError(f"a solver takes a Model, not a {type(model).__name__}: cross_product(pomdp) is one")
+    seconds = as_number("the time limit", time_limit)
+    if not seconds > 0:
         raise InputError(f"the time limit is {time_limit}, and must be above 0")
-    if method not in get_args(Method):
-        raise InputError(f"there is no method {method!r}, only {', '.join(get_args(Method))}")
-    if factors and math.prod(factors) != n_actions:
+    return Clock(seconds)
+
+
+def _as_start(model: Model, start: ArrayLike) -> np.ndarray:
+    policy = model.as_policy(start, "the start")
+    if policy.ndim != 1:
+        raise InputError("the start must give each observation one action, not a row of probabilities")
+    return policy.copy()  # it may be returned as the solution
+
+
+def _as_factors(model: Model, factors: tuple[int, ...]) -> tuple[int, ...]:
+    sizes, n_actions = as_array("factors", () if factors is None else factors), model.r.shape[1]
+    if sizes.ndim != 1 or (sizes.size and (sizes.dtype.kind not in "iu" or sizes.min() < 1)):
+        raise InputError(f"the factors must be a list of whole numbers above 0, not {factors}")
+    if sizes.size and math.prod(sizes.tolist()) != n_actions:
         raise InputError(f"the factors {factors} do not multiply to the model's {n_actions} actions")
-    if start is not None and not (
-        start.shape == (n_seen,) and (model.allowed & (start[:, None] == np.arange(n_actions))).any(1).all()
-    ):
-        raise InputError("the start must give each observation one of its allowed actions")
-    if method in ("tight", "milp"):
-        check_size(model)
+    return tuple(sizes.tolist())

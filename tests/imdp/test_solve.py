@@ -1,4 +1,7 @@
+import itertools
+import math
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -7,8 +10,9 @@ from scipy import sparse
 from lib.errors import InputError
 from lib.imdp import branch, highs, milp, sat
 from lib.imdp.clock import Clock
-from lib.imdp.examples import figure_1, figure_2, random_model
+from lib.imdp.examples import figure_1, figure_2, random_model, tiger
 from lib.imdp.model import Model
+from lib.imdp.pomdp import cross_product
 from lib.imdp.randomized import solve_randomized, solve_relaxation
 from lib.imdp.solution import Best
 from lib.imdp.solve import brute_force, solve, solve_lp, solve_milp
@@ -84,6 +88,90 @@ def test_a_huge_penalty_that_nobody_pays_does_not_hide_the_gap(method):
     assert solve(penalised, method=method).value == pytest.approx(brute_force(penalised).value, rel=1e-6)
 
 
+def exact_return(model, policy):
+    """By elimination in fractions, so with no rounding."""
+    exact, actions = np.vectorize(Fraction, otypes=[object]), policy[model.theta]
+    states = np.arange(len(actions))
+    step = Fraction(model.discount) * exact(model.P[states, actions])
+    rows = np.column_stack([exact(np.eye(len(states))) - step, exact(model.r[states, actions])])
+    for s in states:
+        rows[s] /= rows[s, s]
+        rows[states != s] -= np.outer(rows[states != s, s], rows[s])
+    return float(exact(model.p0) @ rows[:, -1])
+
+
+def cancelling(seed):
+    """Small rewards, and large ones that cancel: along each path, or between two copies that look alike."""
+    rng, model = np.random.default_rng(seed), random_model(seed)
+    large = rng.choice([1e5, 1e7, 1e9, 1e9, 1e12]) * rng.integers(-1, 2, model.r.shape)
+    if seed % 2 or len(model.r) > 5:
+        loan = large[:, 0] * (model.p0 == 0)
+        return replace(
+            model, r=rng.normal(size=large.shape) + model.discount * model.P @ loan - loan[:, None]
+        )
+    P = np.concatenate([np.dstack([model.P, 0 * model.P]), np.dstack([0 * model.P, model.P])])
+    r = np.vstack([large, -large]) + rng.normal(size=P.shape[:2])
+    return replace(model, P=P, r=r, p0=np.tile(model.p0, 2) / 2, theta=np.tile(model.theta, 2))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_optimal_is_true_where_large_rewards_cancel(seed):
+    model = cancelling(seed)
+    policies = map(np.array, itertools.product(*map(np.flatnonzero, model.allowed)))
+    best = max(exact_return(model, policy) for policy in policies)
+    exact_methods = [solve(model, math.inf, method) for method in ("best", "tight", "milp")]
+    for solution in (*exact_methods, brute_force(model), solve(model, math.inf, "local")):
+        assert solution.bound >= best - 1e-6 * abs(best)
+        if solution.status == "optimal":
+            assert solution.gap <= 1e-6 * abs(solution.value)
+            assert [solution.value, exact_return(model, solution.policy)] == pytest.approx(
+                [best] * 2, rel=1e-6
+            )
+    if np.abs(model.r).max() * model.lifetime < 1e8 * abs(best):  # there are digits to spare
+        assert {solution.status for solution in exact_methods} == {"optimal"}
+
+
+def test_a_prize_that_only_the_clairvoyant_wins_does_not_hide_the_gap():
+    r = [[1e9, -3e9, 1, 1.15], [-3e9, 1e9, 1, 1.15]]
+    model = Model(np.zeros((2, 4, 2)), r, [0.5, 0.5], [0, 0], [[True] * 4], 0.9)
+    for method in ("best", "tight", "milp"):
+        solution = solve(model, method=method, start=[2])
+        assert (solution.policy.tolist(), solution.status) == ([3], "optimal")
+        assert solution.bound == pytest.approx(1.15, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "solver", [solve, solve_milp, solve_lp, solve_randomized, solve_relaxation, brute_force]
+)
+def test_a_value_that_rounding_has_blurred_is_not_called_optimal(solver):
+    P = np.zeros((2, 2, 2))
+    P[0, :, 1] = 1
+    solution = solver(
+        Model(P, [[1e13 + 1, 1e13 + 1.15], [-1e13, -1e13]], [1, 0], [0, 1], [[True] * 2] * 2, 1)
+    )
+    assert solution.status == "heuristic" and solution.bound >= 1.15
+
+
+@pytest.mark.parametrize("method", ["best", "local", "tight", "milp"])
+def test_a_value_of_0_can_be_proved(method):
+    P = np.zeros((2, 2, 2))
+    P[0, :, 1] = 1
+    solution = solve(
+        Model(P, [[-0.2, 0.1 * 3], [-0.3, -0.4]], [1, 0], [0, 1], [[True] * 2] * 2, 1), method=method
+    )
+    assert (solution.value, solution.status) == (pytest.approx(0, abs=1e-15), "optimal")
+
+
+def test_a_false_proof_from_highs_is_withdrawn(monkeypatch):
+    model = shop(0, 4).model()
+    monkeypatch.setattr(
+        milp, "maximise", lambda arrays, _, report: report(None, arrays["col_cost"] @ arrays["point"])
+    )
+    solution, best = solve_milp(model, start=np.arange(4)), brute_force(model).value
+    assert (solution.value, solution.status) == (pytest.approx(best, rel=1e-6), "optimal")
+    assert min(at.bound for at in solution.trace) >= best * (1 - 1e-9)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_the_lp_equals_policy_iteration(seed):
     model = random_model(seed)
@@ -120,6 +208,24 @@ def test_highs_receives_the_warm_start(monkeypatch):
     optimum = solve(model)
     solve_milp(model, start=optimum.policy)
     assert objectives[0] * Best(model, Clock()).unit / 1000 == pytest.approx(optimum.value)
+
+
+@pytest.mark.parametrize("method", ["milp", "tight"])
+@pytest.mark.parametrize("factors", [(), (4, 4), (2, 8)])
+def test_the_warm_start_is_a_whole_feasible_point(monkeypatch, method, factors):
+    """HiGHS would complete any other by a solve of its own, with a second time limit."""
+    model, programs = shop(0, 4).model(slate=2), []
+    monkeypatch.setattr(milp, "maximise", lambda *program: programs.append(program[:2]))
+    solution = solve(model, method=method, start=[6, 11, 1, 2], factors=factors)
+    arrays, options = programs[0]
+    point = arrays["point"]
+    sides = sparse.csr_array((arrays["value"], arrays["index"], arrays["start"])) @ point
+    assert (arrays["row_lower"] - 1e-7 <= sides).all() and (sides <= arrays["row_upper"] + 1e-7).all()
+    assert arrays["col_cost"] @ point * Best(model, Clock()).unit / 1000 == pytest.approx(solution.value)
+
+    found = []
+    highs.maximise(arrays, options | {"mip_max_improving_sols": 1}, lambda x, _: x is None or found.append(x))
+    assert found[0] == pytest.approx(point, abs=1e-6)
 
 
 def test_in_a_process_of_its_own_highs_gives_the_same_answer_or_is_killed(monkeypatch):
@@ -177,7 +283,12 @@ def test_a_large_sparse_model_is_solved():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"start": np.array([2])}, "allowed actions"),
+        ({"start": [2]}, "the start gives observation 0 the action 2"),
+        ({"start": [0, 0]}, r"the start has shape \(2,\)"),
+        ({"start": [[0.5, 0.5]]}, "one action"),
+        ({"time_limit": "5"}, "one number"),
+        ({"factors": (-1, -2)}, "whole numbers above 0"),
+        ({"factors": 2}, "a list"),
         ({"time_limit": 0}, "above 0"),
         ({"time_limit": np.nan}, "above 0"),
         ({"method": "cplex"}, "only best, local"),
@@ -187,6 +298,14 @@ def test_a_large_sparse_model_is_solved():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         solve(figure_1(0.9), **options)
+
+
+@pytest.mark.parametrize("solver", [solve, solve_randomized, solve_relaxation])
+def test_every_solver_checks_its_model_and_its_limit(solver):
+    with pytest.raises(InputError, match="the time limit is -3,"):
+        solver(cross_product(tiger()), -3)
+    with pytest.raises(InputError, match="not a Pomdp"):
+        solver(tiger())
 
 
 def test_hopeless_sizes_are_refused():
