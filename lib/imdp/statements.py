@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from lib.errors import InputError
+from lib.imdp.checks import MAX_REWARD
 
 HEAD = re.compile(
     r"(?<![^\s])(discount|values|states|actions|observations|start\s+include|start\s+exclude|start|T|O|R)\s*:"
@@ -45,6 +46,8 @@ class Statement:
             raise self.error(f"{written[:40]!r} stands where a number should", word)
         if probability and not 0 <= value <= 1.001:
             raise self.error(f"the probability {written} is not between 0 and 1", word)
+        if abs(value) > MAX_REWARD:
+            raise self.error(f"{written[:40]} is beyond the limit of ±{MAX_REWARD:g}", word)
         return value
 
     def numbers(self, first: int, count: int, probability: bool) -> list[float]:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -9,13 +10,15 @@ import pytest
 
 from lib import cli
 from lib.errors import InputError
+from lib.imdp import answer, cassandra
 from lib.imdp.cassandra import read_pomdp
 from lib.imdp.model import Model
-from lib.imdp.pomdp import cross_product
+from lib.imdp.pomdp import cross_product, with_memory
 from lib.imdp.solve import solve
 
 SHARED = Path(os.environ.get("RECBOOK_DATA") or Path(__file__).parents[3] / "shared/data")
 HEAD = "discount: 0.9\nvalues: reward\nstates: a b c\nactions: go stay\nobservations: x y\n"
+MDP = HEAD.replace("observations: x y", "")
 BODY = "T: * uniform\nO: * uniform\n"
 
 
@@ -93,10 +96,74 @@ def test_every_form_of_start(read, line, start):
     assert read(f"{HEAD}{line}\n{BODY}").start == pytest.approx(np.array(start) / sum(start))
 
 
+@pytest.mark.parametrize("word", ["only", "0", "1", "1.0"])
+def test_the_start_of_a_lone_state(read, word):
+    assert read(f"{HEAD.replace('a b c', 'only')}start: {word}\n{BODY}").start.tolist() == [1]
+
+
 def test_spelling_that_the_grammar_allows(read):
     text = "states: T R\r\nactions : O\robservations: 2 discount:1e-1\nT:O:T : R 1 T: O : R : R 1.0\n"
     pomdp = read((text + "O: * : * : uniform O: 0 : R : 1.0 0.0 R: O : R : R : 0 - 5").encode("utf-16"))
     assert (pomdp.R.tolist(), pomdp.Z.tolist(), pomdp.discount) == ([[0], [-5]], [[[0.5, 0.5], [1, 0]]], 0.1)
+
+
+@pytest.mark.parametrize(
+    ("head", "values"),
+    [
+        ("T: go : a : * 0 T: go : a : c", "1"),
+        ("O: go : a : * 0 O: go : a : y", "1.0"),
+        ("R: go : a : b : y", "-2"),
+        ("T: go : b", "0.5 0.5 0"),
+        ("T: go : b", "0 0 1"),
+        ("T: go : b", "reset"),
+        ("T: go", "identity"),
+        ("T: go", "0 1 0 0 0 1 1 0 0"),
+        ("O: go : c", "0.25 0.75"),
+    ],
+)
+def test_a_colon_may_stand_before_the_values(read, head, values):
+    plain, spelt = (read(f"{HEAD}start: a\n{BODY}{head}{colon} {values}") for colon in ("", " :"))
+    tables = [(dense(p).tolist(), p.Z.tolist(), p.R.tolist()) for p in (read(HEAD + BODY), plain, spelt)]
+    assert tables[0] != tables[1] == tables[2]
+
+
+def test_identity_overrides_and_is_overridden(read):
+    text = "T: * : a : b 1 T: * identity T: go : a : a 0 T: go : a : c 1 O: * uniform O: stay identity"
+    pomdp = read(HEAD.replace("x y", "x y z") + text)
+    assert dense(pomdp).argmax(2).tolist() == [[2, 1, 2], [0, 1, 2]]
+    np.testing.assert_allclose(pomdp.Z, [np.full((3, 3), 1 / 3), np.eye(3)])
+
+
+@pytest.mark.parametrize("names", ["2 1 0", "1 2 3", "0 1 2", "10 20 30", "-1 0.5 1e3", "1st (0,1) 0"])
+def test_a_name_may_be_a_number_and_wins_over_an_index(read, names):
+    a, b, c = names.split()
+    head = f"discount: 0.9 states: {names} actions: 1 0 observations: 7 0 start: {c}\n"
+    pomdp = read(f"{head}T: * identity T: 0 : * : * 0 T: 0 : * : {a} 1 O: * : * : 0 1 R: 1 : {b} : * : 0 5")
+    assert (pomdp.start.tolist(), pomdp.R.tolist()) == ([0, 0, 1], [[0, 0], [5, 0], [0, 0]])
+    assert dense(pomdp).argmax(2).tolist() == [[0, 1, 2], [0, 0, 0]]
+    assert pomdp.Z[..., 1].all()
+
+
+@pytest.mark.parametrize(("words", "start"), [("0 1 0", [0, 1, 0]), ("2 0", [0.5, 0, 0.5]), ("0", [0, 0, 1])])
+def test_the_start_among_names_that_are_numbers(read, words, start):
+    assert read(f"{HEAD.replace('a b c', '2 1 0')}start: {words}\n{BODY}").start.tolist() == start
+
+
+@pytest.mark.parametrize(
+    "rewards",
+    [
+        "R: go : * : b 4",
+        "R: go : * : b : 4",
+        "R: go : * : b : * 4",
+        "R: go : *\n0 4 0",
+        "R: go\n0 4 0\n0 4 0\n0 4 0",
+    ],
+)
+def test_an_mdp_has_rewards_with_no_observation(read, rewards):
+    mdp = read(f"{MDP}T: * : * 0.25 0.5 0.25\n{rewards}")
+    assert (mdp.R.tolist(), mdp.Z, mdp.observations) == ([[2, 0]] * 3, None, ("a", "b", "c"))
+    with pytest.raises(InputError, match="gains nothing"):
+        with_memory(mdp, 2)
 
 
 @pytest.mark.parametrize(
@@ -110,6 +177,7 @@ def test_spelling_that_the_grammar_allows(read):
         (HEAD + BODY + "T: go : a\n0.5\nhalf 0", "line 10: 'half' stands where a number"),
         (HEAD + BODY + "R: * : * : * : * nan", "line 8: 'nan' stands where"),
         (HEAD + BODY + "R: * : * : * : * 1e999", "line 8: '1e999' stands where"),
+        (HEAD + BODY + "R: * : * : * : * -1e308", "line 8: -1e308 is beyond the limit"),
         (HEAD + BODY + "T: go : a 1.5 -0.5 0", "line 8: the probability 1.5"),
         (HEAD + BODY + "T: go : a 0.5 0.5", "line 8: this T needs 3 numbers, and has 2"),
         (HEAD + BODY + "T: go :", "line 8: this T is cut short"),
@@ -123,7 +191,14 @@ def test_spelling_that_the_grammar_allows(read):
         (HEAD.replace("a b c", "9" * 30) + BODY, "line 3: .* states, where 1 to 200,000"),
         (HEAD.replace("a b c", "100000").replace("x y", "5000") + BODY, "line 3: .* the limit is"),
         (HEAD.replace("a b c", "100000") + BODY, "T would have 20,000,000,000 entries"),
-        (HEAD.replace("observations: x y", "") + BODY, "no line `observations:`"),
+        (MDP + BODY, "line 7: this O: has no line `observations:`"),
+        (MDP + "T: * uniform R: go : a : a : x 1", "line 6: 'x' is an observation, but there is no line"),
+        (HEAD + BODY + "R: go : a : a : 5 1", "line 8: '5' is none of the 2 observations"),
+        (HEAD + BODY + "T: go : a : 5 1", "line 8: '5' is none of the 3 states"),
+        (HEAD.replace("a b c", "1 2 3") + BODY + "T: go : 0 uniform", "line 8: '0' is none of the 3 states"),
+        (HEAD.replace("a b c", "3 a b c") + BODY, "line 3: states: takes a count or names, not both"),
+        (HEAD.replace("a b c", "2.5") + BODY, "line 3: states: takes a whole number or names"),
+        (HEAD.replace("a b c", "100000") + "T: * reset", "T would have 20,000,000,000 entries"),
         ("<html>", "line 1: '<html>' begins no statement"),
         ("", "no T:, O: or R:"),
     ],
@@ -146,12 +221,56 @@ def test_the_command_reports_a_least_cost_and_asks_for_a_discount(tmp_path, monk
     path.write_text(text + "T: * identity\nR: * : 0 : * : * 4\nR: cheap : 0 : * : * 2")
     status, out, err = command(monkeypatch, capsys, path, "--json")
     assert (status, out, "--discount" in err, err.count("\n")) == (2, "", True, 1)
-    answer = json.loads(command(monkeypatch, capsys, path, "--json", "--discount", 0.5)[1])
-    assert (answer["value"], answer["bound"], answer["status"]) == (2, pytest.approx(2), "optimal")
-    assert (answer["first_action"], answer["policy"]) == ("cheap", {"0": "cheap"})
+    found = json.loads(command(monkeypatch, capsys, path, "--json", "--discount", 0.5)[1])
+    assert (found["value"], found["bound"], found["status"]) == (2, pytest.approx(2), "optimal")
+    assert (found["first_action"], found["policy"]) == ("cheap", {"0": "cheap"})
 
     path.write_text(path.read_text() + "\nT: * : 0 0.5 0.5")  # now every policy ends, in state 1
     assert command(monkeypatch, capsys, path)[1].startswith("cost 2 (proved optimal)")
+
+
+def test_an_mdps_policy_sees_the_state_from_the_first_action_on(tmp_path, monkeypatch, capsys):
+    path = tmp_path / "m.mdp"
+    text = (
+        "discount: 0.5\nstates: left right\nactions: l r\nT: * uniform\nR: l : left : * 1\nR: r : right : * 1"
+    )
+    path.write_text(text)
+    said = "reward 2 (proved optimal); no policy earns more than 2\nin left: l\nin right: r\n"
+    assert command(monkeypatch, capsys, path)[1] == said
+    found = json.loads(command(monkeypatch, capsys, path, "--json")[1])
+    assert (found["model"], found["first_action"], found["policy"]) == (
+        "mdp",
+        None,
+        {"left": "l", "right": "r"},
+    )
+
+    path.write_text(f"observations: 1\n{text}\nO: * uniform")
+    assert "no deterministic memoryless policy earns more than 1\n" in command(monkeypatch, capsys, path)[1]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "body", "message"),
+    [
+        ("200000 actions: 100 observations: 1", "T: * identity O: * uniform", "limit is 30,000,000"),
+        ("200000 actions: 20 observations: 1", "T: * identity O: * uniform", "give --time-limit 16 or more"),
+        ("2000 actions: 1", "T: * uniform", "T would have 4,000,000 entries, .* give --time-limit 8 or more"),
+    ],
+)
+def test_a_short_file_of_a_huge_model_is_refused_before_it_is_spelt_out(
+    tmp_path, monkeypatch, capsys, sizes, body, message
+):
+    monkeypatch.delattr(cassandra.Overrides, "nonzero")
+    (tmp_path / "m.pomdp").write_text(f"discount: 0.9 states: {sizes} {body}")
+    status, _, err = command(monkeypatch, capsys, tmp_path / "m.pomdp", "--time-limit", 2)
+    assert status == 2 and re.search(f"m.pomdp: .*{message}", err)
+
+
+def test_the_time_limit_that_a_refusal_asks_for_is_enough(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(answer, "QUICK_ENTRIES", 0)
+    monkeypatch.setattr(answer, "ENTRIES_A_SECOND", 2)
+    (tmp_path / "m.pomdp").write_text(HEAD + BODY)  # 9 pairs, 2 actions and 3 next states
+    assert "--time-limit 27 or" in command(monkeypatch, capsys, tmp_path / "m.pomdp", "--time-limit", 26)[2]
+    assert "optimal" in command(monkeypatch, capsys, tmp_path / "m.pomdp", "--time-limit", 27)[1]
 
 
 @pytest.mark.skipif(not (SHARED / "pomdp").is_dir(), reason="needs pomdp.org's files")

@@ -1,8 +1,10 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from lib.errors import InputError
 from lib.imdp import sat
 from lib.imdp.examples import classics, figure_1, figure_2, lock, tiger, with_last_action
 from lib.imdp.pomdp import Pomdp, cross_product, with_memory
@@ -48,6 +50,36 @@ def test_the_cross_product_gives_every_memoryless_policy_its_value(seed):
             total += (acting * pomdp.R).sum()
             acting = 0.7 * np.einsum("sa,sat,ato,ob->tb", acting, T, Z, np.eye(2)[reply])
         assert cross_product(pomdp).evaluate(np.array([*reply, first])) == pytest.approx(total)
+
+
+def test_actions_that_show_the_same_share_a_hub():
+    assert cross_product(tiger()).hubs.shape[0] == 4  # each state, after listening and after either door
+
+
+def test_lists_will_do_for_a_pomdp():
+    parts = {name: getattr(tiger(), name).tolist() for name in ("T", "Z", "R", "start")}
+    assert solve(cross_product(with_memory(replace(tiger(), **parts), 1))).value == pytest.approx(-20)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"T": [[[1, 0]] * 3, [[1, 0], [1, 0], [1, 0.5]]]}, "T for state 1 and action 2 sums to 1.5"),
+        (
+            {"Z": [[[1, 0], [1, 0]]] * 2 + [[[1, 0], [0.8, 0.1]]]},
+            "Z for action 2 and next state 1 sums to 0.9",
+        ),
+        ({"Z": np.full((2, 3, 2), 0.5)}, r"Z has shape \(2, 3, 2\), .* = \(3, 2, 2\)"),
+        ({"R": [[0, 0, 0], [0, np.nan, 0]]}, "reward of state 1 and action 1 is nan"),
+        ({"start": [1, 1]}, "start sums to 2"),
+        ({"start": [[1], [0, 0]]}, "same length"),
+        ({"actions": ["listen"]}, r"actions has shape \(1,\)"),
+        ({"observations": 2}, "a list of names"),
+    ],
+)
+def test_a_bad_pomdp_is_refused(change, message):
+    with pytest.raises(InputError, match=message):
+        replace(tiger(), **change)
 
 
 @pytest.mark.parametrize("gamma", [0.5, 0.9, 0.99])
