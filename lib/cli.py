@@ -206,13 +206,13 @@ def fetch(
 
 @app.command()
 def solve(
-    file: Annotated[Path, typer.Argument(metavar="FILE.pomdp", help="A POMDP in Cassandra's format.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE.pomdp", help="A POMDP or MDP in Cassandra's format.")],
     time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds, reading included.")] = 60,
     discount: Annotated[float | None, typer.Option(metavar="G", help="[default: the file's]")] = None,
     method: Annotated[Method, typer.Option(help="milp is the paper's; tight adds to it.")] = Method.best,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Find the best memoryless policy of a POMDP, with a bound."""
+    """Find a POMDP's best deterministic memoryless policy, or an MDP's best, with a bound."""
     from lib.imdp.clock import Clock
 
     clock = Clock(time_limit)  # the imports count too

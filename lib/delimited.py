@@ -47,7 +47,9 @@ class Cells:
 def find_header(head: bytes, knows: Knows) -> Header:
     """From a file's first bytes."""
     whole_lines = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1] or head
-    text = decode(whole_lines.removeprefix(codecs.BOM_UTF8))
+    text = decode(
+        whole_lines.removeprefix(codecs.BOM_UTF8), may_be_mixed=True
+    )  # in a column that is not read
     if re.match(r'\s*\[?\s*\{\s*"', text):
         raise InputError("it is JSON, and not a table: save it as CSV or Parquet, with one value to a cell")
     return max((_header_with(separator, text, knows) for separator in ",;\t|"), key=lambda one: one.merit)
@@ -114,8 +116,8 @@ class _Bytes(io.RawIOBase):
         for _ in range(header.lines):
             self.characters.readline()
         # A cell such as `"Classic" pizza`. After a space, Arrow leaves its quotes in it.
-        edge = re.escape(header.separator) + r"\n"
-        self.quoted_word = re.compile(rf'"(?<![^{edge}]")[^"{edge}]+"(?= *[^" {edge}])')
+        edge = header.separator + "\n"
+        self.quoted_word = rf'(^|[{edge}])("[^"{edge}]+" *[^" {edge}])'
 
     def readable(self) -> bool:
         return True
@@ -128,7 +130,7 @@ class _Bytes(io.RawIOBase):
         if block:
             self.size, self.ends_a_line = self.size + len(block), block.endswith("\n")
         check_size(self.size, MAX_BYTES)
-        return self.quoted_word.sub(r" \g<0>", block).encode()
+        return pc.replace_substring_regex(pa.scalar(block.encode()), self.quoted_word, r"\1 \2").as_py()
 
 
 class _Rows:

@@ -26,7 +26,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         return unicodedata.normalize("NFKC", decode(content))
 
 
-def decode(content: bytes) -> str:
+def decode(content: bytes, may_be_mixed: bool = False) -> str:
     if not content:
         return ""
     # In this order, since Windows-1252 can make letters of nearly any bytes. A BOM comes before both.
@@ -35,7 +35,21 @@ def decode(content: bytes) -> str:
     text = found.unicode_markup
     if text is None or not known or found.contains_replacement_characters or "\0" in text[:1000]:
         raise InputError(NOT_TEXT)
+    if found.original_encoding == "windows-1252" and not may_be_mixed:
+        _check_unmixed(content)
     return text
+
+
+def _check_unmixed(content: bytes) -> None:
+    """UTF-8 with a stray byte is read as Windows-1252, and all its accents would be garbled."""
+    as_utf_8 = content.decode("utf-8", "replace")
+    strays = as_utf_8.count("\ufffd")
+    letters = len(as_utf_8) - len(as_utf_8.encode("ascii", "ignore")) - strays
+    if letters > max(strays / 10, 1):  # by chance, a few pairs of Windows-1252's letters are UTF-8 too
+        at = as_utf_8.index("\ufffd")
+        raise InputError(
+            f"it mixes UTF-8 with another encoding, as in {as_utf_8[max(at - 20, 0) : at + 10]!r}"
+        )
 
 
 @contextmanager

@@ -61,7 +61,7 @@ SAVED = {
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
     "zip": zipped({"logs/a.csv": CLEAN, "__MACOSX/logs/._a.csv": "junk"}),
     "Parquet": pd.DataFrame(ROWS, columns=NAMES).to_parquet(),
-    "Excel": workbook(about=[["Made in May"]], log=[["Export"], NAMES, [1, *ROWS[0][1:]], *ROWS[1:]]),
+    "Excel": workbook(about=[["Made in May"]], log=[["Export", "", ""], NAMES, [1, *ROWS[0][1:]], *ROWS[1:]]),
 }
 
 
@@ -154,6 +154,7 @@ def test_long_ids_in_parquet_stay_exact_beside_a_gap(read):
     [
         (CLEAN + "4,a,b,c\n", "line 5 has 4 cells, but the header has 3"),
         ('{"who": 1, "events": [{"what": 5}]}\n', "JSON"),
+        ("who,what\n1,thé\n2,crème\n".encode() + b"3,caf\xe9\n4,x\n", "mixes UTF-8 with another encoding"),
         (b"\xd0\xcf\x11\xe0" + bytes(50), "not plain text"),
         (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "zip of 2 files.*a.csv, b.csv"),
         (zipped({"a.csv": CLEAN})[:-30], "damaged zip"),
@@ -163,7 +164,7 @@ def test_long_ids_in_parquet_stay_exact_beside_a_gap(read):
         (workbook(may=[NAMES, *ROWS], june=[NAMES, *ROWS]), "'may', 'june'"),
         (pd.DataFrame({"who": [[1, 2]]}).to_parquet(), "'who' holds lists"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_file_gets_one_message_with_its_name(read, content, message):
     with pytest.raises(InputError, match=rf"t\[1\]\.dat: .*{message}"):

@@ -5,9 +5,11 @@ import textwrap
 from collections.abc import Mapping
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from PIL import Image
 from sklearn.metrics import roc_curve
 
@@ -146,12 +148,18 @@ def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
 
 def headline(bars: pd.DataFrame) -> None:
     """A panel for each `measure`, and for each `method` the `paper`'s value beside `ours` and `ours_ci`."""
-    for ax, (measure, rows) in zip(panels(3), bars.groupby("measure", sort=False), strict=True):
-        places = pd.RangeIndex(len(rows))
-        theirs = ax.bar(places - 0.2, rows["paper"], 0.4, color=GREY, hatch="//", label="the paper's")
-        ours = ax.bar(places + 0.2, rows["ours"], 0.4, yerr=rows["ours_ci"], color=BLUE, label="our record")
-        ax.set_xticks(places, rows["method"])
+    figure, grid = plt.subplots(2, 2, figsize=(9.5, 5.8), gridspec_kw={"hspace": 0.06})
+    for ax, (measure, rows) in zip(grid.flat, bars.groupby("measure", sort=False), strict=True):
+        places, paired = np.arange(len(rows)), rows["paper"].notna().to_numpy()
+        theirs = ax.barh(places[paired] - 0.2, rows["paper"][paired], 0.4, color=GREY, hatch="//")
+        ours = ax.barh(places + 0.2 * paired, rows["ours"], 0.4, xerr=rows["ours_ci"], color=BLUE)
+        for drawn in (theirs, ours):
+            ax.bar_label(drawn, fmt="%.1f", padding=3, fontsize=8.5)
+        ax.set_yticks(places, rows["method"])
+        ax.set_ylim(len(rows) - 0.5, -0.6)
         ax.set_title(measure)
-        ax.grid(axis="x", visible=False)
-    plt.gcf().set_figheight(2.6)
-    ax.figure.legend(handles=[theirs, ours], loc="outside lower center", ncols=2, frameon=False)
+        ax.margins(x=0.15)
+        ax.grid(visible=False)
+    labels = "the paper's", "our record, with its 95% interval"
+    handles = Patch(facecolor=GREY, hatch="//"), Patch(facecolor=BLUE)
+    figure.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False)

@@ -57,13 +57,26 @@ def sensitivity(table: pd.DataFrame) -> None:
 
 
 def growth(times: pd.DataFrame) -> None:
-    """From the columns `variables`, `method`, `seconds` and `satisfied`."""
-    kinds = {True: "satisfiable", False: "not satisfiable"}
-    for ax, (satisfied, title) in zip(panels(2, sharey=True), kinds.items(), strict=True):
-        if not (rows := times[times["satisfied"] == satisfied]).empty:
-            sns.lineplot(
-                rows, x="variables", y="seconds", hue="method", style="method", markers=True, dashes=False,
-                palette=COLOURS, estimator="median", errorbar=("pi", 100), ax=ax,
-            )  # fmt: skip
-        ax.set(yscale="log", xlabel="variables", ylabel="seconds to a proof", title=title)
+    """From the columns `variables`, `method`, `seconds`, `status` and `satisfiable` (None if unknown).
+
+    A solve that ran out of time is a cross. No line goes through its size, whose median is unknown.
+    """
+    kind = times["satisfiable"].map({True: "satisfiable", False: "not satisfiable"}).fillna("undecided")
+    titles = ["satisfiable", "not satisfiable"] + ["undecided"] * bool((kind == "undecided").any())
+    for ax, title in zip(panels(len(titles), sharey=True), titles, strict=True):
+        for method, rows in times[kind == title].groupby("method", sort=False):
+            colour, stopped = COLOURS[method], rows[rows["status"] != "optimal"]
+            proved = rows[rows["status"] == "optimal"]
+            medians = (
+                proved.groupby("variables")["seconds"].median().drop(stopped["variables"], errors="ignore")
+            )
+            ax.plot(medians, color=colour, label=method)
+            ax.plot(proved["variables"], proved["seconds"], "o", color=colour, markersize=4, alpha=0.6)
+            if len(stopped):
+                ax.plot(
+                    stopped["variables"], stopped["seconds"], "x", color=colour, label=f"{method}, no proof"
+                )
+        ax.set(yscale="log", xlabel="variables", ylabel="seconds", title=title)
         ax.locator_params("x", integer=True)
+        if ax.lines:
+            ax.legend()

@@ -1,6 +1,7 @@
 """Fitting the mixed logit to visits: segments by a low-rank decomposition, then maximum likelihood.
 
-The logs do not say what was recommended, so visits are taken to have had no recommendations. The order of
+The logs do not say what was recommended, so visits are taken to have had no recommendations.
+For the tour logs that is known to be false: the operator was testing recommenders. The order of
 views then drops out of the likelihood. Neither κ is fitted.
 
 Parameters are relative to a segment's whole menu weight W = Σ_q exp κ_N η(c, q), to keep them in scale:

@@ -10,6 +10,7 @@ from lib.studies.recorded import unseen
 
 Evidence = dict[str, list[Check]]
 
+PAPERS_SENTENCES = 444_000  # for training (section 5.2)
 SCORES = {  # label, whether more is better, format
     **{f"sr{turns}": (f"SR@{turns}", 1, ".1%") for turns in (10, 20, 30)},
     "ni": ("NI", -1, ".2f"),
@@ -19,7 +20,8 @@ SCORES = {  # label, whether more is better, format
 
 
 def shoes() -> Evidence:
-    table, theirs = unseen("zappos_table1"), published("zappos_table1").set_index(["method", "catalogue"])
+    # Methods are compared from random weights. After the supervised start, the penalty is idle.
+    table, theirs = unseen("zappos_scratch"), published("zappos_table1").set_index(["method", "catalogue"])
     means = recorded.over_seeds(recorded.frame("zappos_table1"), "method", "catalogue").set_index(
         ["method", "catalogue"]
     )
@@ -41,7 +43,8 @@ def shoes() -> Evidence:
     helps = differs("turns saved from 0.01 to 0.05:", first, 1, ".2f")
     beyond = differs("from 0.05 to 1:", later, 1, ".2f").finding
 
-    usual, offline = table.query("method == 'rcr'").set_index("seed"), unseen("zappos_sets").set_index("seed")
+    usual = table.query("method == 'rcr'").set_index("seed")
+    offline = unseen("zappos_sets_scratch").set_index("seed")
 
     def alike(score: str) -> Check:
         apart, size = (offline[score] - usual[score]).dropna(), (offline[score] + usual[score]).mean() / 2
@@ -138,6 +141,41 @@ def rules() -> Evidence:
             )
         ],
     }
+
+
+def remarks() -> dict[str, str]:
+    """What a verdict alone would leave a reader to misjudge. These decide nothing."""
+    scratch, started = unseen("zappos_scratch"), unseen("zappos_table1")
+    turns = scratch.groupby("method")["ni"].mean()
+    sentences = training_sentences()
+
+    def after_the_start(one: str, other: str) -> str:
+        return f"After a supervised start: {_beats(started, one, other, 'ni')[0].finding}."
+
+    return {
+        "rcr-beats-rl": (
+            f"From random weights, {turns['rcr']:.1f} turns against {turns['rl']:.1f}: "
+            f"the paper's direction, but not its size. {after_the_start('rcr', 'rl')}"
+        ),
+        "rcr-beats-naive": (
+            f"From random weights, where Naive is behind plain RL too. {after_the_start('rcr', 'rl_naive')}"
+        ),
+        "naive-beats-rl": (
+            "From random weights. Our plain RL is far stronger than the paper's. "
+            f"{after_the_start('rl_naive', 'rl')}"
+        ),
+        "rcr-level": f"After a supervised start. From random weights: NI {turns['rcr']:.2f}.",
+        "rcr-generalises": "After a supervised start.",
+        "sets-alike": "From random weights.",
+        "constraint-accuracy": f"Trained on {sentences:,} of the paper's {PAPERS_SENTENCES:,} sentences.",
+        "traffic-matters": "At the pull that we assume for a recommendation, which few visitors then follow.",
+        "iterating-hurts": "At that same assumed pull.",
+    }
+
+
+def training_sentences() -> int:
+    """Of the record on reviews, which takes as many of each label."""
+    return 2 * recorded.records("yelp_table2")[0].parameters["train_lines"]
 
 
 def lead_kept() -> pd.Series:

@@ -11,7 +11,7 @@ from lib.imdp.randomized import solve_randomized, solve_relaxation
 from lib.imdp.sat import encode, planted_formula, random_formula
 from lib.imdp.search import any_policy, local_search
 from lib.imdp.solution import Solution
-from lib.imdp.solve import brute_force, solve, solve_lp, solve_milp
+from lib.imdp.solve import Method, brute_force, solve, solve_lp, solve_milp
 from lib.progress import progress
 from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
@@ -20,6 +20,8 @@ from lib.studies.origin import Origin
 from lib.studies.settings import Common, by_profile
 
 HARD_RATIO = 4.26  # of clauses to variables: about half of such formulas are satisfiable
+SATISFIED = 1 - 1e-6  # the return of a satisfying assignment, less rounding
+TIMED: tuple[Method, ...] = ("milp", "best")
 
 
 class Settings(Common):
@@ -96,10 +98,21 @@ def _growth(max_variables: int, n_trials: int, time_limit: float, seed: int) -> 
     rng, rows = np.random.default_rng(seed), []
     for n in progress(np.repeat(range(4, max_variables + 1, 4), n_trials).tolist(), "formulas"):
         model = encode(random_formula(n, round(HARD_RATIO * n), rng))
-        for method in ("milp", "best"):
-            found = solve(model, time_limit, method)
-            rows.append((n, method, found.trace[-1].seconds, found.status, found.value > 1 - 1e-9))
-    return pd.DataFrame(rows, columns=["variables", "method", "seconds", "status", "satisfied"])
+        solved = {method: solve(model, time_limit, method) for method in TIMED}
+        satisfiable = _satisfiable(list(solved.values()))
+        for method, found in solved.items():
+            satisfied = found.value > SATISFIED
+            rows.append((n, method, found.trace[-1].seconds, found.status, satisfied, satisfiable))
+    return pd.DataFrame(
+        rows, columns=["variables", "method", "seconds", "status", "satisfied", "satisfiable"]
+    )
+
+
+def _satisfiable(solutions: list[Solution]) -> bool | None:
+    """None if time ran out before any solver had found an assignment or ruled all out."""
+    if any(found.value > SATISFIED for found in solutions):
+        return True
+    return False if any(found.bound < SATISFIED for found in solutions) else None
 
 
 def _freedoms(time_limit: float, seed: int) -> pd.DataFrame:

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from lib.report.published import claims
 from lib.report.verdicts import Check, differs, reaches, verdict
 from lib.studies import evidence, recorded
 from lib.studies.scorecard import headline, scorecard
@@ -42,14 +43,14 @@ def test_verdicts_follow_the_records(monkeypatch):
     def verdicts():
         return scorecard().set_index("id")["verdict"]
 
-    def much_better(name, *parameters):
+    def no_better(name, *parameters):
         rows = recorded.unseen(name, *parameters).copy()
-        rows.loc[rows["method"] == "rcr", ["sr10", "sr20", "sr30", "ni", "nv"]] += [0.1, 0.1, 0.1, -5, -9]
+        rows.loc[rows["method"] == "rcr", ["sr10", "sr20", "sr30", "ni", "nv"]] -= [0.1, 0.1, 0.1, -5, -9]
         return rows
 
     before = verdicts()
-    monkeypatch.setattr(evidence, "unseen", much_better)
-    assert before["rcr-beats-rl"] != verdicts()["rcr-beats-rl"] == "replicated"
+    monkeypatch.setattr(evidence, "unseen", no_better)
+    assert (before["rcr-beats-rl"], verdicts()["rcr-beats-rl"]) == ("replicated", "not replicated")
     assert (before["occupancy-form"], before["np-hard"], before["milp-exact"]) == (
         "replicated",
         "replicated",
@@ -57,9 +58,31 @@ def test_verdicts_follow_the_records(monkeypatch):
     )
 
 
-def test_the_front_pages_figure_has_both_sides():
-    bars = headline()
+def test_the_front_pages_words_on_shoes_are_what_the_records_show():
+    """The direction holds, the size does not, and the gain vanishes where the penalty is idle."""
+    turns = headline().query("measure.str.startswith('Shoes')").set_index("method")
     assert (
-        bars["ours"].notna().all()
-        and bars["paper"].isna().tolist() == (bars["method"] == "our best").tolist()
+        1
+        < turns["ours"]["RL"] / turns["ours"]["RCR"]
+        < 1.2
+        < 2
+        < turns["paper"]["RL"] / turns["paper"]["RCR"]
     )
+    gain = recorded.differences(recorded.unseen("zappos_table1"), [("rcr", "rl")]).iloc[0]
+    assert abs(gain["ni"]) < gain["ni_ci"]
+    peaks = [recorded.frame(name, "curves")["lambda"].max() for name in ("zappos_table1", "zappos_scratch")]
+    assert peaks[0] < 0.01 and peaks[1] > 0.5
+    assert turns["ours"][["our best", "our best, new products"]].round(1).tolist() == [4.5, 8.9]
+
+
+def test_the_front_page_compares_generators_at_one_alpha():
+    bars = headline().query("measure.str.startswith('Reviews')").set_index("method")
+    (best_rate, best_sameness), (rate, sameness) = (
+        bars.loc[f"{name}, α = 0.02"].itertuples() for name in ("our best", "RCR")
+    )
+    assert abs(best_rate.ours - rate.ours) < best_rate.ours_ci and "60,000 of" in rate.measure
+    assert best_sameness.ours + best_sameness.ours_ci < sameness.ours - sameness.ours_ci
+
+
+def test_as_many_rules_own_up_to_hindsight_as_the_pages_say():
+    assert claims()["test"].str.contains("had been seen").sum() == 5

@@ -1,0 +1,26 @@
+import matplotlib.pyplot as plt
+import pandas as pd
+
+from lib.report import solver_plots
+from lib.studies import hardness
+
+
+def test_a_formula_is_undecided_if_time_ran_out_before_any_answer(empty_cache):
+    rushed, whole = (
+        hardness.growth(hardness.Settings(max_variables=8, n_trials=3, time_limit=limit))
+        for limit in (1e-9, 60)
+    )
+    assert (whole["satisfiable"] == whole["satisfied"]).all() and whole["satisfiable"].nunique() == 2
+    known = rushed["satisfiable"].notna()
+    assert not known.all() and (rushed["satisfiable"][known] == whole["satisfiable"][known]).all()
+
+
+def test_a_time_out_is_not_drawn_as_a_proof():
+    rows = [(4, 1.0, "optimal"), (8, 2.0, "optimal"), (8, 30.0, "time_limit")]
+    times = pd.DataFrame(rows, columns=["variables", "seconds", "status"]).assign(
+        method="best", satisfiable=False
+    )
+    solver_plots.growth(times)
+    drawn = {line.get_marker(): list(line.get_ydata()) for line in plt.gcf().axes[1].lines}
+    plt.close()
+    assert drawn == {"None": [1], "o": [1, 2], "x": [30]}
