@@ -19,7 +19,7 @@ dependencies:
   - nbformat>=5.10
   - nbstripout>=0.8
   - nbval>=0.11
-  - nltk>=3.9
+  - nltk>=3.9.1
   - numpy>=2
   - openpyxl>=3.1
   - pandas>=2.2
