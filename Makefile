@@ -8,7 +8,7 @@ ACTIVE := $(shell $(PYTHON) -I -c "import lib, nbval, os, sysconfig; \
 BIN := $(or $(ACTIVE),.venv/bin)
 SETUP := $(if $(ACTIVE),,.venv/installed)
 
-.PHONY: book test lint benchmark setup clean
+.PHONY: book test lint benchmark parameters setup clean
 
 book: $(SETUP)
 	"$(BIN)/jupyter-book" build book --warningiserror --keep-going
@@ -25,6 +25,9 @@ lint: $(SETUP)
 benchmark: $(SETUP)
 	"$(BIN)/python" -m pip install --quiet --editable ".[benchmark]"
 	"$(BIN)/pytest" tests/benchmarks -m benchmark -s
+
+parameters: $(SETUP)
+	"$(BIN)/python" -m lib.studies.reference
 
 setup: $(SETUP)
 

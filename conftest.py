@@ -4,7 +4,7 @@ import os
 import tempfile
 
 from lib.runs.cache import cache_dir
-from lib.runs.execute import anchor_environment
+from lib.runs.pools import anchor_environment
 
 
 def pytest_configure(config):

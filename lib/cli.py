@@ -75,9 +75,8 @@ def sweep(
 
     The same command again runs only what is missing or failed.
     """
-    from lib.runs.execute import anchor_environment
     from lib.runs.grid import read_grid
-    from lib.runs.pools import make_pool
+    from lib.runs.pools import anchor_environment, make_pool
     from lib.runs.sweep import sweep
     from lib.studies.plan import plan
 
@@ -92,7 +91,7 @@ def collect(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.csv")] = Path("results.csv"),
 ) -> None:
     """Make a sweep's table from notebooks that papermill ran."""
-    from lib.runs.results import collect
+    from lib.runs.sweep import collect
 
     table = collect(notebooks, output)
     for column in ("code", "data_fingerprint"):
@@ -123,8 +122,7 @@ def reproduce(
     Runs the grids of data/grids/ on the data in RECBOOK_DATA.
     """
     from lib.runs import reproduce as records
-    from lib.runs.execute import anchor_environment
-    from lib.runs.pools import make_pool
+    from lib.runs.pools import anchor_environment, make_pool
     from lib.studies.plan import plan
 
     if n_runs and not check:
@@ -180,9 +178,8 @@ def fetch(
     """Show a data set's terms, download it and check it."""
     from platformdirs import user_data_path
 
-    from lib.dialog.imagenet import weights_file
-    from lib.fetch import fetch
-    from lib.sources import SOURCES, TERMS
+    from lib.dialog.resnet import weights_file
+    from lib.sources import SOURCES, TERMS, fetch
 
     folder, names = (data_dir or user_data_path("recbook")).expanduser(), [name] if name else list(DataSet)
     if name == DataSet.zappos:
@@ -216,7 +213,7 @@ def solve(
     from lib.imdp.clock import Clock
 
     clock = Clock(time_limit)  # the imports count too
-    from lib.imdp.answer import in_words, solve_file
+    from lib.imdp.cassandra import in_words, solve_file
 
     if not time_limit > 0:
         raise InputError(f"--time-limit is {time_limit}, and must be above 0")

@@ -1,15 +1,17 @@
-"""Writing a file so that a reader finds the old content or the new, and so that nobody's file is lost."""
+"""Writing files so that none is lost or left half-written, and showing progress."""
 
 import errno
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
+from tqdm import tqdm
 
 from lib.errors import InputError
 
@@ -72,3 +74,11 @@ def _check_writable(path: Path) -> None:
 def _inert(cell: Any) -> Any:
     """A spreadsheet would take such text for a formula. A negative number is none."""
     return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?!\d+\Z)", cell) else cell
+
+
+T = TypeVar("T")
+
+
+def progress(steps: Iterable[T], label: str) -> Iterable[T]:
+    # A kernel's own stderr reaches the terminal that ran papermill; `sys.stderr` reaches only the notebook.
+    return tqdm(steps, desc=label, file=sys.__stderr__, leave=False, delay=1, mininterval=1, ncols=100)

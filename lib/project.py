@@ -1,7 +1,11 @@
-"""The book's sources: the checkout itself, or the copy of it that a wheel carries."""
+"""The book's sources, in the checkout or in a wheel, and the papers' own numbers and claims among them."""
 
 import shutil
 from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+import yaml
 
 from lib.errors import InputError
 
@@ -28,3 +32,22 @@ def init(folder: Path) -> int:
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(SOURCES / file, folder / file)
     return len(files)
+
+
+PUBLISHED, RECORDS = SOURCES / "data/published", SOURCES / "data/records"
+
+
+def published(table: Literal["zappos_table1", "yelp_table2", "imdp_table1"]) -> pd.DataFrame:
+    return pd.read_csv(PUBLISHED / f"{table}.csv")
+
+
+def claims() -> pd.DataFrame:
+    return pd.DataFrame(_claims_file()["claims"])
+
+
+def verdict_rules() -> pd.DataFrame:
+    return pd.DataFrame(_claims_file()["rules"].items(), columns=["rule", "verdict"])
+
+
+def _claims_file() -> dict:
+    return yaml.safe_load((PUBLISHED / "claims.yaml").read_text(encoding="utf-8"))

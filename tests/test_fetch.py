@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 from lib import sources
 from lib.cli import app
-from lib.dialog import imagenet
+from lib.dialog import resnet
 from lib.errors import InputError
-from lib.fetch import fetch
+from lib.sources import fetch
 
 HELLO = b"hello world\n"
 HELLO_BLOB = "3b18e512dba79e4c8300dd08aeb37f8e728b8dad"  # by `git hash-object`
@@ -124,7 +124,7 @@ def hub(tmp_path, monkeypatch):
             raise ConnectionError("No route.\nAnd a long story.")
         return tmp_path / "weights"
 
-    monkeypatch.setattr(imagenet, "hf_hub_download", download)
+    monkeypatch.setattr(resnet, "hf_hub_download", download)
     return revisions
 
 
@@ -133,10 +133,10 @@ def test_the_weights_come_at_one_revision_or_with_a_reason(hub, tmp_path):
     assert [len(revision) for revision in hub] == [40]
     (tmp_path / "weights").write_bytes((tmp_path / "weights").read_bytes()[:200])
     with pytest.raises(InputError, match="weights is cut short"):
-        imagenet.weights_file()
+        resnet.weights_file()
     (tmp_path / "weights").unlink()
     with pytest.raises(InputError, match=r"huggingface\.co: No route\. Run `recbook fetch resnet`"):
-        imagenet.weights_file()
+        resnet.weights_file()
 
 
 def test_the_terms_come_before_any_request(server, hub, tmp_path, monkeypatch):

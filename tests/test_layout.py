@@ -10,7 +10,7 @@ import yaml
 from lib.runs.fingerprint import LIB, imported_files
 
 
-@pytest.mark.parametrize("subject", ["dialog", "textgen", "imdp", "shop", "nets"])
+@pytest.mark.parametrize("subject", ["dialog", "textgen", "imdp", "shop", "chat"])
 def test_a_subject_knows_nothing_of_studies_caches_or_plots(subject):
     used = {
         file.parent.name

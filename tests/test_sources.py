@@ -11,9 +11,9 @@ from lib.dialog import zappos
 from lib.dialog.catalogue import split_by_image
 from lib.dialog.drawings import draw_catalogue
 from lib.errors import InputError
-from lib.shop.public import read_tours
+from lib.shop.logs import read_tours
 from lib.studies.zappos import Settings
-from lib.textgen.corpus import read_yelp
+from lib.textgen.data import read_yelp
 
 LABELS = """CID,Category,SubCategory,HeelHeight,Insole,Closure,Gender,Material,ToeStyle
 1-7,Shoes,Oxfords,,Leather,Lace up;Zipper,Men;Women,Leather,Capped Toe;Round Toe

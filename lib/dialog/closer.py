@@ -7,7 +7,6 @@ product in another colour then vote for their own labels. Here "no label" is a c
 import math
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -15,8 +14,7 @@ from torch.nn import functional as F
 from lib.dialog.catalogue import Attributes
 from lib.dialog.perception import SLICE, Categoricals, label_loss
 from lib.dialog.resnet import MAP_SHAPE, N_FEATURES
-from lib.nets.devices import device_of
-from lib.nets.fitting import minimise
+from lib.nets import TrainState, device_of, minimise
 
 N_AXES, N_VOTERS = 768, 32
 
@@ -66,9 +64,15 @@ class CloserLook(nn.Module):
 
 
 def fit_closer_look(
-    net: CloserLook, features: np.ndarray, labels: np.ndarray, products: np.ndarray, epochs: int, seed: int
-) -> pd.DataFrame:
+    state: TrainState[CloserLook],
+    features: np.ndarray,
+    labels: np.ndarray,
+    products: np.ndarray,
+    epochs: int,
+    seed: int,
+) -> None:
     """A twentieth of the items is kept from the network and the metric, and calibrates their blend."""
+    net = state.net
     truth = torch.as_tensor(labels + 1, device=device_of(net))
     order = np.random.default_rng(seed).permutation(len(labels))
     held, kept = np.split(order, [math.ceil(len(order) / 20)])
@@ -79,8 +83,8 @@ def fit_closer_look(
         items = taught[rows.cpu().numpy()]
         return label_loss(net(_rows(net, features, items)), truth[items]).mean()
 
-    curve = minimise(
-        net, loss, len(taught), epochs=epochs, rate=2e-3, seed=seed, label="closer look", batch_size=batch
+    minimise(
+        state, loss, len(taught), epochs=epochs, rate=2e-3, seed=seed, label="closer look", batch_size=batch
     )
     _fit_metric(net, features, kept, products)
     log_probs, similarity, voters = _evidence(net, features[held], features, kept)
@@ -96,7 +100,6 @@ def fit_closer_look(
         return error / len(held)
 
     optimiser.step(calibration)
-    return curve
 
 
 @torch.no_grad()

@@ -10,11 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY
-from lib.dialog.environment import Store
+from lib.dialog.environment import Store, by_turn, column, places
+from lib.dialog.language import Reader
 from lib.dialog.perception import Shelf
-from lib.dialog.reader import Reader
-from lib.dialog.tensors import by_turn, column, places
-from lib.nets.fitting import adam, descend, mlp
+from lib.nets import TrainState, descend, mlp
 
 Sets = Literal["assumption1", "attributes"]
 MEMORY = 20_000  # pairs kept of each set
@@ -116,10 +115,22 @@ class OnlineLearner:
     Equation 9 as printed climbs the Lagrangian instead, which would teach C_φ to see no violation.
     """
 
-    def __init__(self, net: Discriminator, store: Store, reader: Reader, sets: Sets, rate: float) -> None:
-        self.net, self.store, self.reader, self.sets = net, store, reader, sets
-        self.optimiser = adam(net, rate)
-        self.memory = [Pairs(store.shelf.beliefs[:0].clone(), store.shelf.predicted[:0, 0].clone())] * 2
+    def __init__(self, state: TrainState, store: Store, reader: Reader, sets: Sets, rate: float) -> None:
+        self.state, self.net, self.store, self.reader, self.sets = (
+            state,
+            state.net.discriminator,
+            store,
+            reader,
+            sets,
+        )
+        self.optimiser = state.adam(self.net, rate)
+        state.memory["pairs"] = [
+            Pairs(store.shelf.beliefs[:0].clone(), store.shelf.predicted[:0, 0].clone())
+        ] * 2
+
+    @property
+    def memory(self) -> list[Pairs]:
+        return self.state.memory["pairs"]
 
     def learn(self, turns: pd.DataFrame) -> float:
         """Returns the mean loss."""

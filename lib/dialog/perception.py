@@ -12,8 +12,7 @@ from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY, Attributes
 from lib.dialog.resnet import N_FEATURES
-from lib.nets.devices import device_of
-from lib.nets.fitting import minimise
+from lib.nets import TrainState, device_of, minimise
 
 SLICE = 2048  # items through a network at once
 
@@ -89,15 +88,16 @@ def principal_axes(features: Tensor, n_axes: int) -> np.ndarray:
     return torch.linalg.eigh(sample.T @ sample).eigenvectors[:, -n_axes:].cpu().numpy()
 
 
-def fit_attrnet(net: AttrNet, features: Tensor, labels: np.ndarray, epochs: int, seed: int) -> pd.DataFrame:
+def fit_attrnet(
+    state: TrainState[AttrNet], features: Tensor, labels: np.ndarray, epochs: int, seed: int
+) -> None:
+    net = state.net
     truth = torch.as_tensor(labels, device=device_of(net))
 
     def loss(rows: Tensor) -> Tensor:
         return label_loss(net(features[rows]), truth[rows]).mean()
 
-    return minimise(
-        net, loss, len(labels), epochs=epochs, rate=1e-3, seed=seed, label="AttrNet", batch_size=128
-    )
+    minimise(state, loss, len(labels), epochs=epochs, rate=1e-3, seed=seed, label="AttrNet", batch_size=128)
 
 
 @torch.no_grad()

@@ -1,9 +1,13 @@
-"""A time limit that the stages of one solve share."""
+"""The time limit that the stages of a solve share, and its one thread."""
 
 import math
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
+
+import scipy.linalg  # noqa: F401  (the controller knows only the libraries that are loaded)
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
@@ -36,3 +40,12 @@ class Clock:
 
 
 FOREVER = Clock()
+
+
+_POOLS = ThreadpoolController()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    with _POOLS.limit(limits=1, user_api="blas"):
+        yield

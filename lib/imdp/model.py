@@ -8,20 +8,117 @@ before. A shop's menu is a hub, and so is a POMDP's state before it is observed.
 are the states.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
+from scipy import linalg, sparse
 from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.linalg import gmres, splu
 
 from lib.errors import InputError
 from lib.imdp import checks
-from lib.imdp.chain import Chain
+from lib.imdp.checks import TOLERANCE
 from lib.imdp.clock import FOREVER, Clock
-from lib.imdp.traps import trap
+
+ALWAYS_DENSE, ALWAYS_FACTORED = 150, 2000  # hubs
+EPSILON = float(np.finfo(float).eps)
+
+
+class Chain:
+    """P_π = moves @ spread, discount included. Systems are solved over the hubs, which may be far fewer."""
+
+    def __init__(self, moves: sparse.csr_array, spread: sparse.csr_array) -> None:
+        self.moves, self.spread = moves, spread
+        self.loop = spread @ moves  # (hubs, hubs)
+
+    def values(self, reward: np.ndarray) -> np.ndarray:
+        """(I - P_π)⁻¹ reward, for a vector or for each column."""
+        return reward + self.moves @ self._solve(self.spread @ reward, False)
+
+    def occupancy(self, p0: np.ndarray) -> np.ndarray:
+        """p0 (I - P_π)⁻¹."""
+        return p0 + self._solve(p0 @ self.moves, True) @ self.spread
+
+    def rounding(self, p0: np.ndarray, reward: np.ndarray) -> float:
+        """How far off `p0 @ values(reward)` may be: what each state's equation misses, times its visits."""
+        values = self.values(reward)
+        missed = np.abs(reward + self.moves @ (self.spread @ values) - values)
+        unseen = EPSILON * (np.abs(reward) + np.abs(values))  # that difference is rounded too
+        return float(np.abs(self.occupancy(p0)) @ (missed + unseen))
+
+    def _solve(self, side: np.ndarray, transposed: bool) -> np.ndarray:
+        if len(side) > ALWAYS_FACTORED and side.ndim == 1:
+            # The factors of a large chain fill in if it mixes fast, and just then iteration is quick.
+            system, x = self._system.T if transposed else self._system, 0.0 * side
+            residual, before = side, np.inf
+            while (size := float(np.linalg.norm(residual))) < before / 2:
+                if size <= 1e-14 * np.linalg.norm(x):
+                    return x
+                x += gmres(system, residual, rtol=1e-8, restart=40, maxiter=1)[0]
+                residual, before = side - system @ x, size
+        return self._factored(side, transposed)
+
+    @cached_property
+    def _system(self) -> sparse.csr_array:
+        return sparse.eye_array(self.loop.shape[0], format="csr") - self.loop
+
+    @cached_property
+    def _factored(self) -> Callable[[np.ndarray, bool], np.ndarray]:
+        n = self.loop.shape[0]
+        if n <= ALWAYS_DENSE or self.loop.nnz > n * n / 20:
+            factors = linalg.lu_factor(np.eye(n) - self.loop.toarray(), check_finite=False)
+            return lambda side, transposed: linalg.lu_solve(factors, side, transposed, check_finite=False)
+        lu = splu(self._system.T)  # a CSR matrix's transpose is in the CSC form that it wants
+        return lambda side, transposed: lu.solve(side, "N" if transposed else "T")
+
+
+def trap(
+    rows: sparse.csr_array, hubs: sparse.csr_array, among: np.ndarray, allowed: np.ndarray
+) -> np.ndarray:
+    """What remains of the states `among`, after peeling off those that cannot stay in the rest for sure.
+
+    A state that goes spoils the hubs that lead to it, and a hub the actions that lead to it. A state goes
+    with its last unspoilt action. Each transition is followed back once, so time grows with their number.
+    """
+    if not among.any():
+        return among
+    staying = (rows @ (hubs @ among)).reshape(allowed.shape) >= 1 - TOLERANCE
+    staying &= allowed & among[:, None]
+    counts = staying.sum(1)
+    leaving = np.flatnonzero(among & (counts == 0)).tolist()
+    if not leaving or not staying.any():
+        return counts > 0
+
+    hubs_into, rows_into = _Sources(hubs), _Sources(rows)
+    unspoilt, n_left, spoilt_hubs = bytearray(staying.tobytes()), counts.tolist(), set()
+    while leaving:
+        for hub in hubs_into[leaving.pop()]:
+            if hub in spoilt_hubs:
+                continue
+            spoilt_hubs.add(hub)
+            for row in rows_into[hub]:
+                if unspoilt[row]:
+                    unspoilt[row] = False
+                    state = row // allowed.shape[1]
+                    n_left[state] -= 1
+                    if not n_left[state]:
+                        leaving.append(state)
+    return np.array(n_left) > 0
+
+
+class _Sources:
+    """The rows that lead to each column, with more chance than rounding could explain."""
+
+    def __init__(self, chances: sparse.csr_array) -> None:
+        self.links = (chances > TOLERANCE).tocsc()
+
+    def __getitem__(self, column: int) -> list[int]:
+        return self.links.indices[self.links.indptr[column] : self.links.indptr[column + 1]].tolist()
+
 
 SWEEP_EVERY = 8  # rounds of policy iteration, which together take about as long as a sweep
 

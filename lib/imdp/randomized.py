@@ -8,12 +8,11 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 from lib.errors import InputError
-from lib.imdp.clock import OutOfTime
+from lib.imdp.clock import OutOfTime, one_thread
 from lib.imdp.milp import check_size, run_relaxation
 from lib.imdp.model import Model
 from lib.imdp.solution import Best, Solution
 from lib.imdp.solve import solve, started
-from lib.imdp.threads import one_thread
 
 
 @one_thread()

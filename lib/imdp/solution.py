@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lib.imdp.chain import EPSILON
 from lib.imdp.clock import Clock
-from lib.imdp.model import Model
+from lib.imdp.model import EPSILON, Model
 
 RELATIVE_GAP = 1e-6
 

@@ -11,27 +11,25 @@ import pulp
 from numpy.typing import ArrayLike
 
 from lib.errors import InputError
-from lib.imdp.branch import branch_and_bound
 from lib.imdp.checks import as_array, as_number
-from lib.imdp.clock import Clock, OutOfTime
+from lib.imdp.clock import Clock, OutOfTime, one_thread
 from lib.imdp.formulations import lp_4_1
 from lib.imdp.milp import check_size, run_milp
 from lib.imdp.model import Model
-from lib.imdp.search import restarts
+from lib.imdp.search import branch_and_bound, restarts
 from lib.imdp.solution import Best, Solution
-from lib.imdp.threads import one_thread
 
 MAX_POLICIES = 1_000_000
 FRUITLESS = {"local": 300, "tight": 10}  # descents in a row, after which local search gives up
 
-Method = Literal["best", "local", "tight", "milp"]
+Solver = Literal["best", "local", "tight", "milp"]
 
 
 @one_thread()
 def solve(
     model: Model,
     time_limit: float = 60,
-    method: Method = "best",
+    method: Solver = "best",
     start: ArrayLike | None = None,
     factors: tuple[int, ...] = (),
     seed: int = 0,
@@ -46,8 +44,8 @@ def solve(
     `factors` are the sizes of A1 × A2 × ..., with which the two MILPs use Remark 4.4.
     """
     clock = started(model, time_limit)
-    if method not in get_args(Method):
-        raise InputError(f"there is no method {method!r}, only {', '.join(get_args(Method))}")
+    if method not in get_args(Solver):
+        raise InputError(f"there is no method {method!r}, only {', '.join(get_args(Solver))}")
     factors = _as_factors(model, factors)
     policy = None if start is None else _as_start(model, start)
     if method in ("tight", "milp"):

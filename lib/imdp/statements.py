@@ -1,10 +1,15 @@
-"""The words of a file in Cassandra's format, cut into statements that know their lines."""
+"""The statements of a file in Cassandra's format, and the tables that they write with wildcards."""
 
 import math
 import re
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
 
 from lib.errors import InputError
 from lib.imdp.checks import MAX_REWARD
@@ -79,3 +84,123 @@ def statements(text: str) -> Iterator[Statement]:
 def line_of(text: str, place: int) -> int:
     offset, word = divmod(place, WORDS_EACH)
     return text.count("\n", 0, next(islice(WORD.finditer(text, offset), word, None)).start()) + 1
+
+
+ANY = -1
+# On the last axis only. Spelt out, `identity` and `reset` would be a rule for each state.
+SAME = -2  # the index of the axis before
+START = -3  # every index, with the value scaled by its chance in `start`
+
+
+class Group(NamedTuple):
+    """The rules that have their wildcards in the same places, less those that a later one repeats."""
+
+    wildcards: np.ndarray  # (axes,) ANY, SAME or START, and 0 where a rule has an index
+    corners: np.ndarray  # (rules,) ascending flat indices, with 0 in place of a wildcard
+    rules: np.ndarray  # (rules,)
+
+
+class Overrides:
+    """All rules are added before the table is read."""
+
+    def __init__(self, shape: tuple[int, ...], start: np.ndarray) -> None:
+        self.shape, self.start = shape, start
+        # Rule 0 makes everything 0. A rule's `place` is whatever its writer needs to find it again.
+        self.indices = array("i", [ANY] * len(shape))
+        self.values = array("d", [0])
+        self.places = array("q", [-1])
+
+    def add(self, index: list[int], value: float, place: int) -> None:
+        self.indices.extend(index)
+        self.values.append(value)
+        self.places.append(place)
+
+    def rules_at(self, points: np.ndarray) -> np.ndarray:
+        """The last rule that covers each of `points` (axes, n). Time grows with rules plus points."""
+        last = np.zeros(points.shape[1], dtype=int)
+        for wildcards, corners, rules in self._groups:
+            wanted = np.zeros_like(last)
+            for axis in np.flatnonzero(wildcards == 0):
+                wanted += points[axis] * self._strides[axis]
+            found = np.searchsorted(corners, wanted).clip(max=len(corners) - 1)
+            covered = corners[found] == wanted
+            if wildcards[-1] == SAME:
+                covered &= points[-1] == points[-2]
+            np.maximum(last, rules[found], out=last, where=covered)
+        return last
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        rules = self.rules_at(points)
+        values = np.asarray(self.values)[rules]
+        scaled = (self._indices[:, -1] == START)[rules]
+        values[scaled] *= self.start[points[-1, scaled]]
+        return values
+
+    def dense(self) -> np.ndarray:
+        """The whole table, which must have no rule with START."""
+        last = np.zeros(self.shape, dtype=np.int32)
+        for wildcards, corners, rules in self._groups:
+            written = np.zeros(np.where(wildcards == 0, self.shape, 1), dtype=np.int32)
+            written[np.unravel_index(corners, self.shape)] = rules
+            covered = np.eye(self.shape[-1], dtype=bool) if wildcards[-1] == SAME else True
+            np.maximum(last, written, out=last, where=covered)
+        return np.asarray(self.values)[last]
+
+    def counts(self) -> np.ndarray:
+        """How many entries the rules write for each index of axis 1, known without writing them."""
+        counts = np.zeros(self.shape[1])
+        for wildcards, corners in self._not_zero():
+            actions, _, last = self._spans(wildcards)
+            first = np.unravel_index(corners, self.shape)[1]
+            each = len(corners) if wildcards[1] == ANY else np.bincount(first, minlength=len(counts))
+            counts += float(len(actions) * len(last)) * each
+        return counts
+
+    def nonzero(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points (3 axes, n) in order, and their values."""
+        written = [np.zeros(0, dtype=int)]
+        for wildcards, corners in self._not_zero():
+            actions, states, last = self._spans(wildcards)
+            rows = np.add.outer(corners, np.add.outer(actions * self._strides[0], states * self._strides[1]))
+            if wildcards[-1] == SAME:
+                rows += rows // self._strides[1] % self.shape[1]
+            written.append(np.add.outer(rows, last).ravel())
+        keys = np.sort(np.concatenate(written))
+        del written
+        points = np.array(np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], self.shape))
+        values = self.at(points)
+        return (points, values) if values.all() else (points[:, values != 0], values[values != 0])
+
+    def _not_zero(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The wildcards and corners of the rules that write something other than 0."""
+        values = np.asarray(self.values)
+        groups = [(wildcards, corners[values[rules] != 0]) for wildcards, corners, rules in self._groups]
+        return [(wildcards, corners) for wildcards, corners in groups if len(corners)]
+
+    def _spans(self, wildcards: np.ndarray) -> list[np.ndarray]:
+        """For each axis, the steps from a rule's corner that it covers."""
+        spans = [
+            np.arange(size if kind == ANY else 1) for kind, size in zip(wildcards, self.shape, strict=True)
+        ]
+        if wildcards[-1] == START:
+            spans[-1] = np.flatnonzero(self.start)
+        return spans
+
+    @cached_property
+    def _strides(self) -> np.ndarray:
+        return np.cumprod([1, *self.shape[:0:-1]])[::-1]
+
+    @cached_property
+    def _indices(self) -> np.ndarray:
+        return np.asarray(self.indices).reshape(-1, len(self.shape))
+
+    @cached_property
+    def _groups(self) -> list[Group]:
+        wildcards = self._indices.clip(max=0)
+        pattern = -wildcards @ 4 ** np.arange(len(self.shape))
+        groups = []
+        for kind in np.flatnonzero(np.bincount(pattern)):
+            latest_first = np.flatnonzero(pattern == kind)[::-1]
+            corners, kept = np.unique(self._indices[latest_first].clip(0) @ self._strides, return_index=True)
+            groups.append(Group(wildcards[latest_first[0]], corners, latest_first[kept]))
+        return groups

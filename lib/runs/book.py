@@ -1,4 +1,4 @@
-"""The Sphinx extension that runs stale chapters through papermill before the book is built."""
+"""The Sphinx extension that runs stale chapters before the book is built, and writes the status page."""
 
 import os
 import sys
@@ -12,12 +12,59 @@ from sphinx.util import logging
 
 from lib.errors import InputError
 from lib.files import write_text
-from lib.report.published import PUBLISHED, RECORDS
-from lib.runs.execute import anchor_environment, execute
+from lib.project import PUBLISHED, RECORDS
 from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
-from lib.runs.notebooks import Notebook, read_record
-from lib.runs.status import status_tables
+from lib.runs.notebooks import Notebook, Record, read_record
+from lib.runs.pools import anchor_environment, execute
+from lib.runs.reproduce import read_records
 from lib.sources import TOURS, YELP, ZAPPOS_IMAGES, ZAPPOS_LABELS
+
+
+def status_tables(chapters: Path) -> str:
+    """Markdown."""
+    built = {page.stem: [read_record(page)] for page in sorted(chapters.glob("*.ipynb"))}
+    recorded = {folder.name: found for folder in sorted(RECORDS.glob("*")) if (found := read_records(folder))}
+    both = [
+        [record.versions for records in group.values() for record in records] for group in (built, recorded)
+    ]
+    packages = dict.fromkeys(name for group in both for versions in group for name in versions)
+    rows = [
+        [name, *(_distinct([versions.get(name, "") for versions in group]) for group in both)]
+        for name in packages
+    ]
+    return "\n".join(
+        [
+            "## This build\n", _runs("chapter", built), "## Our records\n", _runs("record", recorded),
+            "## Versions\n", _table(["package", "this build", "our records"], rows),
+        ]
+    )  # fmt: skip
+
+
+def _runs(kind: str, groups: dict[str, list[Record]]) -> str:
+    def row(name: str, records: list[Record]) -> list[str]:
+        return [
+            f"`{name}`",
+            _distinct([record.data["name"] for record in records]),
+            _distinct([record.parameters["profile"] for record in records]),
+            str(len(records)),
+            f"{sum(record.seconds for record in records):,.0f}",
+            _distinct([f"{record.started:%Y-%m-%d}" for record in records]),
+            _distinct([(record.commit or "none")[:7] for record in records]),
+        ]
+
+    headings = [kind, "data", "profile", "runs", "seconds", "date", "commit"]
+    hardware = [record.hardware for records in groups.values() for record in records]
+    machines = _distinct(["{processor} ({cores} cores, {system})".format(**machine) for machine in hardware])
+    return f"Run on: {machines}.\n\n" + _table(headings, [row(*group) for group in groups.items()])
+
+
+def _distinct(values: list[str]) -> str:
+    return ", ".join(sorted(set(values) - {""}))
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in (headings, ["---"] * len(headings), *rows))
+
 
 logger = logging.getLogger(__name__)
 

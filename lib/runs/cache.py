@@ -19,8 +19,7 @@ from platformdirs import user_cache_path
 
 from lib import stock
 from lib.errors import InputError
-from lib.files import sync
-from lib.progress import progress
+from lib.files import progress, sync
 from lib.runs.fingerprint import Opaque, code_fingerprint, fingerprint, imported_modules
 
 P = ParamSpec("P")

@@ -11,11 +11,9 @@ import pandas as pd
 from lib.errors import InputError
 from lib.files import write_table, write_text
 from lib.runs.grid import Grid, as_grid, read_yaml
-from lib.runs.notebooks import Notebook
+from lib.runs.notebooks import Notebook, Record
 from lib.runs.pools import Pool, Run
-from lib.runs.record import Record
-from lib.runs.results import at_last, for_now
-from lib.runs.sweep import alone_in
+from lib.runs.sweep import alone_in, at_last, for_now
 
 
 @dataclass(frozen=True)

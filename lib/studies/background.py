@@ -5,24 +5,22 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from lib.cmdp import pushy_shop, solve_exactly, three_timescales
 from lib.lagrangian import Multiplier
 from lib.runs.fingerprint import fingerprint
-from lib.studies.origin import Origin
-from lib.studies.settings import Common, by_profile
+from lib.studies.settings import Common, Origin, Results, by_profile, parameter
 
 SHOP = pushy_shop()
 
 
 class Settings(Common):
-    alpha: float = Field(0.2, ge=0, le=1)
-    lambda_max: float = Field(10.0, ge=0)
-    n_steps: int = by_profile(10_000, 30_000, 300_000, ge=10, le=10_000_000)
-    policy_rate: float = Field(0.5, gt=0, le=10)
-    discriminator_rate: float = Field(0.02, gt=0, le=1)
-    multiplier_rate: float = Field(0.01, gt=0, le=1)
+    alpha: float = parameter(0.2, "The cost that is allowed", ge=0, le=1)
+    lambda_max: float = parameter(10.0, "The cap on the multiplier", ge=0)
+    n_steps: int = by_profile(10_000, 30_000, 300_000, "Of the three-timescale method", ge=10, le=10_000_000)
+    policy_rate: float = parameter(0.5, "η1", gt=0, le=10)
+    discriminator_rate: float = parameter(0.02, "η2, for the learned cost", gt=0, le=1)
+    multiplier_rate: float = parameter(0.01, "η3", gt=0, le=1)
 
 
 def origin(settings: Settings) -> Origin:
@@ -34,7 +32,12 @@ def origin(settings: Settings) -> Origin:
 
 
 def run(settings: Settings) -> pd.DataFrame:
-    return summarise(learn(settings), settings)
+    return experiment(settings).table
+
+
+def experiment(settings: Settings) -> Results:
+    with settings.on_its_threads():
+        return Results(origin=origin(settings), table=summarise(learn(settings), settings))
 
 
 def learn(settings: Settings) -> pd.DataFrame:

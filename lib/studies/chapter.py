@@ -1,19 +1,17 @@
 """The first and last step of every notebook: checking its parameters, and leaving its record."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
-
-import pandas as pd
 
 from lib import stock
 from lib.report.page import glue_values
 from lib.report.plots import use_style
 from lib.runs.fingerprint import imported_modules
-from lib.runs.record import Record
-from lib.studies.origin import Origin
-from lib.studies.settings import Common
+from lib.runs.notebooks import Record, machine, thinned
+from lib.studies.settings import Common, Results
 
 S = TypeVar("S", bound=Common)
 
@@ -23,6 +21,8 @@ class Chapter(Generic[S]):
         self.settings = settings_class.from_notebook(namespace)
         self.code = self.settings.code
         self.started = datetime.now(UTC)
+        self._threads = ExitStack()  # never closed: they hold for the notebook's own cells too
+        self._threads.enter_context(self.settings.on_its_threads())
         use_style()
 
     @property
@@ -37,27 +37,26 @@ class Chapter(Generic[S]):
         """What the notebook has changed in the study's code."""
         return list(stock.changes(imported_modules(type(self.settings).__module__)))
 
-    def record(
-        self, origin: Origin, table: pd.DataFrame, curves: pd.DataFrame | None = None, **extras: pd.DataFrame
-    ) -> Record:
+    def record(self, results: Results) -> Record:
         """Also gives the page its opening line, under the key `origin`."""
-        settings = self.settings
+        settings, origin = self.settings, results.origin
         line = f"Made from {origin.description}; profile {settings.profile}, seed {settings.seed}."
         if origin.name == "demo":
             line += " Demo data shows how the methods work, and is no evidence about the papers."
         if self.patched:
             line += f" The notebook changed {', '.join(self.patched)}, so these are not the book's methods."
         glue_values(origin=line)
-        study = type(settings).__module__.rpartition(".")[2]
-        return Record.of(
-            study,
-            settings.model_dump(mode="json"),
-            asdict(origin),
-            table,
-            pd.DataFrame(curves),
-            extras,
-            self.code,
-            self.started,
-            settings.device_used,
-            self.patched,
+        return Record(
+            study=type(settings).__module__.rpartition(".")[2],
+            parameters=settings.model_dump(mode="json"),
+            data=asdict(origin),
+            columns=list(results.table),
+            metrics=results.table.to_dict("records"),
+            curves=thinned(results.curves).to_dict("records"),
+            extras={name: frame.to_dict("records") for name, frame in results.extras.items()},
+            code=self.code,
+            patched=self.patched,
+            started=self.started,
+            seconds=(datetime.now(UTC) - self.started).total_seconds(),
+            **machine(settings.device_used, settings.threads),
         )

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML, display
 
-from lib.dialog.chat import Search
-from lib.dialog.phrasings import score_phrasings
+from lib.chat.search import Search, score_phrasings
 from lib.project import SOURCES
-from lib.report.controls import cards
+from lib.report.page import cards
 from lib.studies import zappos
 from lib.studies.shoes import World, prepare
 

@@ -4,23 +4,26 @@ from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
-from pydantic import Field
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from lib.dialog.agents import Choice
-from lib.dialog.detection import fit_discriminator, matching_costs, truth
+from lib.dialog.baselines import evaluate
 from lib.dialog.discriminator import Sets, recommended_pairs
-from lib.dialog.evaluation import evaluate
+from lib.dialog.rcr import fit_discriminator, matching_costs, truth
+from lib.dialog.recommender import Choice
 from lib.runs.cache import cached
 from lib.runs.weights import cached_fit
-from lib.studies.settings import Several, by_profile
+from lib.studies.settings import Results, Several, by_profile, parameter
 from lib.studies.shoes import ShoeSettings, World, prepare, start
 
 
 class Settings(ShoeSettings):
-    methods: Several[Literal[Sets, "matching"]] = ("assumption1", "attributes", "matching")
-    n_sessions: int = by_profile(2560, 19_200, 100_000, ge=64, le=100_000_000)
-    threshold: float = Field(0.5, ge=0, le=1)
+    methods: Several[Literal[Sets, "matching"]] = parameter(
+        ("assumption1", "attributes", "matching"), "Any of assumption1, attributes, matching"
+    )
+    n_sessions: int = by_profile(
+        2560, 19_200, 100_000, "That the discriminator learns from", ge=64, le=100_000_000
+    )
+    threshold: float = parameter(0.5, "A cost above this rejects a shoe", ge=0, le=1)
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,14 @@ class Outcome:
 
 
 def run(settings: Settings) -> pd.DataFrame:
-    return summarise(compare(prepare(settings), settings))
+    return experiment(settings).table
+
+
+def experiment(settings: Settings) -> Results:
+    with settings.on_its_threads():
+        world = prepare(settings)
+        outcome = compare(world, settings)
+        return Results(origin=world.origin, table=summarise(outcome), curves=outcome.curves)
 
 
 def compare(world: World, settings: Settings) -> Outcome:

@@ -2,35 +2,42 @@
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
-from lib.imdp.examples import classics, figure_1, figure_2, lock, tiger, with_last_action
+from lib.files import progress
+from lib.imdp.examples import (
+    classics,
+    encode,
+    figure_1,
+    figure_2,
+    lock,
+    planted_formula,
+    random_formula,
+    tiger,
+    with_last_action,
+)
 from lib.imdp.model import Model
 from lib.imdp.pomdp import cross_product, with_memory
 from lib.imdp.randomized import solve_randomized, solve_relaxation
-from lib.imdp.sat import encode, planted_formula, random_formula
 from lib.imdp.search import any_policy, local_search
 from lib.imdp.solution import Solution
-from lib.imdp.solve import Method, brute_force, solve, solve_lp, solve_milp
-from lib.progress import progress
+from lib.imdp.solve import Solver, brute_force, solve, solve_lp, solve_milp
 from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
 from lib.shop.simulation import invent_customers
-from lib.studies.origin import Origin
-from lib.studies.settings import Common, by_profile
+from lib.studies.settings import Common, Origin, Results, by_profile, parameter
 
 HARD_RATIO = 4.26  # of clauses to variables: about half of such formulas are satisfiable
 SATISFIED = 1 - 1e-6  # the return of a satisfying assignment, less rounding
-TIMED: tuple[Method, ...] = ("milp", "best")
+TIMED: tuple[Solver, ...] = ("milp", "best")
 
 
 class Settings(Common):
-    discount: float = Field(0.9, gt=0, le=0.999)
-    n_variables: int = by_profile(5, 10, 20, ge=3, le=100)
-    n_clauses: int = by_profile(20, 43, 86, ge=1, le=430)
-    time_limit: float = by_profile(20, 30, 180, gt=0)
-    max_variables: int = by_profile(8, 28, 40, ge=4, le=100)
-    n_trials: int = by_profile(2, 3, 10, ge=1, le=100)
+    discount: float = parameter(0.9, "Of the two-state models", gt=0, le=0.999)
+    n_variables: int = by_profile(5, 10, 20, "Of the 3-SAT formula", ge=3, le=100)
+    n_clauses: int = by_profile(20, 43, 86, "Of the 3-SAT formula", ge=1, le=430)
+    time_limit: float = by_profile(20, 30, 180, "Seconds for each formula", gt=0)
+    max_variables: int = by_profile(8, 28, 40, "Of the formulas that are timed", ge=4, le=100)
+    n_trials: int = by_profile(2, 3, 10, "Formulas of each size", ge=1, le=100)
 
 
 def formula(settings: Settings) -> np.ndarray:
@@ -45,7 +52,12 @@ def origin(settings: Settings) -> Origin:
 
 
 def run(settings: Settings) -> pd.DataFrame:
-    return summarise(solve_formula(settings), settings)
+    return experiment(settings).table
+
+
+def experiment(settings: Settings) -> Results:
+    with settings.on_its_threads():
+        return Results(origin=origin(settings), table=summarise(solve_formula(settings), settings))
 
 
 def solve_formula(settings: Settings) -> Solution:

@@ -14,14 +14,18 @@ from lib.studies.settings import Common
 STUDIES = ("background", "discriminator", "zappos", "yelp", "imdp", "hardness", "table1")
 
 
+def settings_of(notebook: Notebook) -> type[Common]:
+    if notebook.study not in STUDIES:
+        raise InputError(
+            f"{notebook.name} names the study {notebook.study!r}, and there are only {', '.join(STUDIES)}"
+        )
+    return import_module(f"lib.studies.{notebook.study}").Settings
+
+
 def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
     """A study with a `split` scores on validation data, unless the grid or the notebook says otherwise."""
     notebook = Notebook.read(path.resolve()).cleared()
-    if notebook.study not in STUDIES:
-        raise InputError(
-            f"{path} names the study {notebook.study!r}, and there are only {', '.join(STUDIES)}"
-        )
-    study: type[Common] = import_module(f"lib.studies.{notebook.study}").Settings
+    study = settings_of(notebook)
     defaults: dict[str, Any] = {"split": "validation"} if "split" in study.model_fields else {}
     defaults |= {name: value for name, value in notebook.own_parameters.items() if value is not None}
     paths = {name for name, field in study.model_fields.items() if field.annotation == Path | None}

@@ -4,13 +4,20 @@ import itertools
 
 import numpy as np
 
-from lib.imdp.examples import figure_1, figure_2, random_model, with_last_action
+from lib.imdp.examples import (
+    encode,
+    figure_1,
+    figure_2,
+    random_formula,
+    random_model,
+    satisfied_share,
+    with_last_action,
+)
 from lib.imdp.model import Model
 from lib.imdp.pomdp import Pomdp, cross_product
 from lib.imdp.randomized import solve_randomized
-from lib.imdp.sat import encode, random_formula, satisfied_share
 from lib.imdp.solve import brute_force, solve, solve_milp
-from lib.report.verdicts import Check
+from lib.report.statistics import Check
 
 TRIALS, DISCOUNTS = 12, (0.5, 0.9, 0.99)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from lib.errors import InputError
-from lib.report.intervals import means
-from lib.report.published import RECORDS
-from lib.runs.record import Record
+from lib.project import RECORDS
+from lib.report.statistics import means
+from lib.runs.notebooks import Record
 from lib.runs.reproduce import read_records
 
 

@@ -1,13 +1,19 @@
-"""The parameters that every chapter has, and the checks that all parameters pass before any work starts."""
+"""What every study takes and gives: settings that are checked before any work starts, and its results.
+
+A parameter's default, range and description stand in its field. `reference` shows them everywhere else.
+"""
 
 import difflib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -17,6 +23,8 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
+from pydantic.fields import FieldInfo
+from threadpoolctl import threadpool_limits
 
 from lib.errors import InputError
 from lib.runs.fingerprint import code_fingerprint
@@ -40,7 +48,7 @@ def _existing(path: Path | None) -> Path | None:
 
 
 def _assigned(cell: str) -> set[str]:
-    return set(re.findall(r"(?m)^(\w+) *=(?!=)", cell))
+    return set(re.findall(r"(?m)^(\w+) *(?::[^=#\n]*)?=(?!=)", cell))
 
 
 # A list, or names joined by commas, as `papermill -p` can pass only one word.
@@ -49,14 +57,57 @@ Existing = Annotated[Path | None, AfterValidator(_existing)]
 Split = Literal["test", "validation"]
 
 
-def by_profile(smoke: Any, quick: Any, paper: Any, **limits: Any) -> Any:
+def parameter(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+def by_profile(smoke: Any, quick: Any, paper: Any, description: str, **limits: Any) -> Any:
     """A default that depends on the profile."""
     sizes = {"smoke": smoke, "quick": quick, "paper": paper}
-    return Field(default_factory=lambda known: sizes[known["profile"]], **limits)
+    return Field(
+        default_factory=lambda known: sizes[known["profile"]],
+        description=description,
+        json_schema_extra={"sizes": sizes},
+        **limits,
+    )
 
 
-def from_environment(name: str, default: Any) -> Any:
-    return Field(default_factory=lambda: os.environ.get(name) or default)
+def from_environment(name: str, default: Any, description: str) -> Any:
+    return Field(
+        default_factory=lambda: os.environ.get(name) or default,
+        description=description,
+        json_schema_extra={"variable": name, "otherwise": default},
+    )
+
+
+def from_table(table: Iterable[str], default: str | Iterable[str], description: str) -> Any:
+    """One of a table's names, or several. A new entry in the table is a new choice."""
+    default = default if isinstance(default, str) else tuple(default)
+    return Field(default, description=description, json_schema_extra={"choices": list(table)})
+
+
+def notes(info: FieldInfo) -> dict[str, Any]:
+    """What the functions above say of a field."""
+    return info.json_schema_extra if isinstance(info.json_schema_extra, dict) else {}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Which data made a result."""
+
+    name: str  # short, for a table's column: "demo", "zappos", ...
+    description: str  # a phrase with the sizes and any caveat
+    fingerprint: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Results:
+    """What a run's record keeps. A study adds to it whatever else its chapter shows."""
+
+    origin: Origin
+    table: pd.DataFrame
+    curves: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each method and training step
+    extras: dict[str, pd.DataFrame] = field(default_factory=dict)  # other small tables, by name
 
 
 class Common(BaseModel):
@@ -65,11 +116,20 @@ class Common(BaseModel):
     data_fields: ClassVar[tuple[str, ...]] = ("data_dir",)
     uses_torch: ClassVar[bool] = False
 
-    profile: Literal["smoke", "quick", "paper"] = from_environment("RECBOOK_PROFILE", "quick")
-    data_dir: Path | None = from_environment("RECBOOK_DATA", None)
-    seed: int = Field(0, ge=0, lt=2**31)
-    data_seed: int = Field(0, ge=0, lt=2**31)
-    device: str | None = None
+    profile: Literal["smoke", "quick", "paper"] = from_environment(
+        "RECBOOK_PROFILE", "quick", "The sizes: for tests, for reading, or the published scale"
+    )
+    data_dir: Path | None = from_environment(
+        "RECBOOK_DATA", None, "A folder of real data, in place of demo data"
+    )
+    seed: int = parameter(0, "Of initial weights, training, sampling and the fit's starts", ge=0, lt=2**31)
+    data_seed: int = parameter(
+        0, "Of demo data, splits, instances, simulated users and the judge", ge=0, lt=2**31
+    )
+    device: str | None = parameter(None, "A torch device; without it, a GPU if there is one")
+    threads: int = parameter(
+        1, "For training; another number rounds otherwise, and so gives other results", ge=1, le=256
+    )
 
     def __init__(self, **parameters: Any) -> None:
         """`None` means the default."""
@@ -82,6 +142,15 @@ class Common(BaseModel):
             fault = error.errors()[0]
             given = f"{fault['loc'][0]} = {fault['input']!r}: " if fault["loc"] else ""
             raise InputError(given + fault["msg"].removeprefix("Value error, ")) from None
+        for name, value in self:
+            self._check_choice(name, value)
+
+    @classmethod
+    def _check_choice(cls, name: str, value: Any) -> None:
+        choices = notes(cls.model_fields[name]).get("choices")
+        for chosen in value if isinstance(value, tuple) else [value]:
+            if choices and chosen not in choices:
+                raise InputError(f"{name} = {chosen!r}: there is only {', '.join(choices)}")
 
     @classmethod
     def from_notebook(cls, namespace: Mapping[str, Any]) -> Self:
@@ -137,6 +206,18 @@ class Common(BaseModel):
     def device_used(self) -> str:
         """For the record. Only the chapters that train networks leave the CPU."""
         return self.torch_device if self.uses_torch else "cpu"
+
+    @contextmanager
+    def on_its_threads(self) -> Iterator[None]:
+        """So that no result depends on the machine's cores, or on how the run was started."""
+        with ExitStack() as stack:
+            if self.uses_torch:
+                import torch
+
+                stack.callback(torch.set_num_threads, torch.get_num_threads())
+                torch.set_num_threads(self.threads)
+            stack.enter_context(threadpool_limits(self.threads))
+            yield
 
     def read_data(self) -> Any:
         """The real data that the study uses, if any. It may depend on the `data_fields` alone."""

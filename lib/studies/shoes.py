@@ -1,36 +1,93 @@
 """What chapters 2 and 3 share: catalogues, perception, language and the supervised start."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from lib.dialog.catalogue import Attributes, Catalogue
+from lib.dialog.baselines import Sessions
+from lib.dialog.catalogue import Attributes, Catalogue, fifths_by_product, split_by_image
 from lib.dialog.drawings import draw_catalogue
 from lib.dialog.environment import MAX_TURNS, Rules, Store
-from lib.dialog.evaluation import Sessions
-from lib.dialog.imagenet import WEIGHTS
+from lib.dialog.language import (
+    Comments,
+    Reader,
+    Simulator,
+    fit_reader,
+    fit_simulator,
+    labelled_sentences,
+    sample_comments,
+    template_sentences,
+)
 from lib.dialog.own_catalogue import read_catalogue
 from lib.dialog.perception import AttrNet, fit_attrnet, perceive, principal_axes, standardise
-from lib.dialog.reader import Reader, fit_reader
-from lib.dialog.resnet import N_FEATURES
-from lib.dialog.simulator import Comments, Simulator, fit_simulator, labelled_sentences, sample_comments
-from lib.dialog.templates import template_sentences
-from lib.dialog.training import Networks, fit_start
+from lib.dialog.rcr import Networks, fit_start
+from lib.dialog.resnet import MAP_SHAPE, N_FEATURES, WEIGHTS, channel_axes, image_features
 from lib.dialog.zappos import jpeg_quality, read_zappos
 from lib.errors import InputError
-from lib.nets.fitting import build
-from lib.nets.sequence import Encoder
-from lib.nets.words import Vocabulary
-from lib.runs.cache import cached
+from lib.nets import Encoder, Vocabulary, build
+from lib.runs.cache import cached, cached_in_slices
 from lib.runs.fingerprint import fingerprint
 from lib.runs.weights import cached_fit
 from lib.sources import ZAPPOS_LABELS
-from lib.studies.origin import Origin
-from lib.studies.pictures import Pictures, ShoeSplit
-from lib.studies.settings import Common, Existing, by_profile
+from lib.studies.settings import Common, Existing, Origin, by_profile, parameter
+
+SLICE = 1024  # images in a cache entry
+AXES_FROM = 128  # images
+
+ShoeSplit = Literal["test", "test_by_product", "validation"]
+
+
+@dataclass(frozen=True)
+class Pictures:
+    whole: Catalogue
+    rows: dict[str, np.ndarray]  # of the "seen" and the "unseen" items
+    sides: tuple[np.ndarray, np.ndarray]  # the split by image, which orders the cache's slices
+    always_seen: np.ndarray
+    pretrained: bool
+    device: str
+
+    @classmethod
+    def of(
+        cls,
+        whole: Catalogue,
+        n_items: int,
+        split: ShoeSplit,
+        rng: Callable[[str], np.random.Generator],
+        pretrained: bool,
+        device: str,
+    ) -> Self:
+        """Validation takes one fifth of the products, and the test by product another."""
+        train, test = split_by_image(len(whole), n_items, rng("split"))
+        fifth, both = fifths_by_product(whole.products, rng("products")), np.concatenate([train, test])
+        seen, unseen = {
+            "test": (train, test),
+            "test_by_product": (both[fifth[both] != 1], both[fifth[both] == 1]),
+            "validation": (train[fifth[train] != 0], train[fifth[train] == 0]),
+        }[split]
+        always_seen = train[fifth[train] > 1]
+        if len(always_seen) < 20:
+            raise InputError(f"{len(set(whole.products))} products are too few to split; 50 will do")
+        return cls(whole, {"seen": seen, "unseen": unseen}, (train, test), always_seen, pretrained, device)
+
+    def features(self, name: str, pooled: bool) -> np.ndarray:
+        """Rows of `image_features`; with `pooled`, only the paper's part of them."""
+        how = self.pretrained, self.device
+        axes = cached(channel_axes, self.whole[self.always_seen[:AXES_FROM]].images, *how)
+        rows, place = self.rows[name], np.full(len(self.whole), -1)
+        place[rows] = np.arange(len(rows))
+        features = np.empty((len(rows), N_FEATURES + (0 if pooled else np.prod(MAP_SHAPE))), np.float16)
+        for side in self.sides:
+            if (place[side] >= 0).any():
+                slices = cached_in_slices(image_features, self.whole[side].images, SLICE, axes, *how)
+                for number, part in enumerate(slices):
+                    to = place[side[number * SLICE : (number + 1) * SLICE]]
+                    features[to[to >= 0]] = part[to >= 0, : features.shape[1]]
+        return features
+
 
 DEMO_ITEMS = 2000
 
@@ -39,18 +96,33 @@ class ShoeSettings(Common):
     data_fields = ("data_dir", "items_csv", "images_dir")
     uses_torch = True
 
-    split: ShoeSplit = "test"
-    items_csv: Existing = None
-    images_dir: Existing = None
-    n_items: int = by_profile(400, 12_000, 50_025, ge=400, le=1_000_000)
-    n_components: int = Field(64, ge=1, le=N_FEATURES)
-    n_sentences: int = by_profile(8000, 20_000, 20_000, ge=100, le=1_000_000)
-    epochs: int = by_profile(3, 6, 10, ge=1, le=1000)
-    start_sessions: int = by_profile(2560, 25_600, 50_000, ge=0, le=100_000_000)
-    eval_sessions: int = by_profile(100, 2000, 2000, ge=10, le=20_000)
-    k: int = Field(1, ge=1, le=100)
-    lambda_att: float = Field(0.5, ge=0)
-    discriminator_rate: float = Field(8e-4, gt=0, le=1)
+    split: ShoeSplit = parameter("test", "Test (by image), test_by_product, or validation for tuning")
+    items_csv: Existing = parameter(None, "A catalogue of your own, in place of the shoes")
+    images_dir: Existing = parameter(None, "Its images; else the folder of items_csv")
+    n_items: int = by_profile(
+        400, 12_000, 50_025, "Images used, a fifth of them unseen", ge=400, le=1_000_000
+    )
+    n_components: int = parameter(
+        64, "Principal components of the ResNet's features that the networks see", ge=1, le=N_FEATURES
+    )
+    n_sentences: int = by_profile(
+        8000,
+        20_000,
+        20_000,
+        "Template sentences for the simulator and the text encoder",
+        ge=100,
+        le=1_000_000,
+    )
+    epochs: int = by_profile(3, 6, 10, "For AttrNet, the simulator and the text encoder", ge=1, le=1000)
+    start_sessions: int = by_profile(
+        2560, 25_600, 50_000, "Of the supervised start; 0 for none", ge=0, le=100_000_000
+    )
+    eval_sessions: int = by_profile(
+        100, 2000, 2000, "Held-out sessions, the same for every method", ge=10, le=20_000
+    )
+    k: int = parameter(1, "Items shown in a turn", ge=1, le=100)
+    lambda_att: float = parameter(0.5, "Weight of attributes in the reward", ge=0)
+    discriminator_rate: float = parameter(8e-4, "η2", gt=0, le=1)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

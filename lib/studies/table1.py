@@ -6,8 +6,7 @@ import pandas as pd
 
 from lib.runs.fingerprint import fingerprint
 from lib.studies import imdp, zappos
-from lib.studies.origin import Origin
-from lib.studies.settings import Common, Split
+from lib.studies.settings import Common, Origin, Results, Split, parameter
 
 
 def _as_in(study: type[Common], name: str) -> Any:
@@ -16,7 +15,7 @@ def _as_in(study: type[Common], name: str) -> Any:
 
 
 class Settings(Common):
-    split: Split = "test"
+    split: Split = parameter("test", "Score on test data, or on validation data for tuning")
     n_items: int = _as_in(zappos.Settings, "n_items")
     n_sessions: int = _as_in(zappos.Settings, "n_sessions")
     alpha: float = _as_in(zappos.Settings, "alpha")
@@ -39,20 +38,19 @@ class Settings(Common):
 
 
 def run(settings: Settings) -> pd.DataFrame:
-    return both_tables(settings)[1]
+    return experiment(settings).table
 
 
-def both_tables(settings: Settings) -> tuple[Origin, pd.DataFrame]:
+def experiment(settings: Settings) -> Results:
     """The rows of both, told apart by the column `table`."""
     for_shoes, for_shop = settings.chapters
-    shop, shoes = imdp.prepare(for_shop), zappos.prepare(for_shoes)
-    tables = [
-        zappos.summarise(zappos.compare(shoes, for_shoes)).assign(table="zappos"),
-        imdp.summarise(imdp.compare(shop, for_shop)).assign(table="imdp"),
-    ]
-    origins = shoes.origin, shop.origin
-    name = "+".join(dict.fromkeys(origin.name for origin in origins))
-    description = ", and from ".join(origin.description for origin in origins)
-    return Origin(name, description, fingerprint([origin.fingerprint for origin in origins])), pd.concat(
-        tables, ignore_index=True
+    shop = imdp.experiment(for_shop.model_copy(update={"questions": ("none",)}))
+    both = {"zappos": zappos.experiment(for_shoes), "imdp": shop}
+    origins = [results.origin for results in both.values()]
+    origin = Origin(
+        "+".join(dict.fromkeys(origin.name for origin in origins)),
+        ", and from ".join(origin.description for origin in origins),
+        fingerprint([origin.fingerprint for origin in origins]),
     )
+    tables = [results.table.assign(table=name) for name, results in both.items()]
+    return Results(origin=origin, table=pd.concat(tables, ignore_index=True))

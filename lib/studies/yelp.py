@@ -6,25 +6,38 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
 import pandas as pd
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from lib.lagrangian import Multiplier
-from lib.nets.fitting import build
-from lib.nets.words import Vocabulary
-from lib.report.intervals import means
+from lib.nets import Vocabulary, build
+from lib.report.statistics import means
 from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
 from lib.runs.weights import cached_fit
-from lib.studies.origin import Origin
-from lib.studies.settings import Common, Existing, Several, Split, by_profile
-from lib.textgen.corpus import Corpus, Reviews, read_own, read_yelp
-from lib.textgen.generator import VAE, Writer, fit_language_model, fit_vae, generate
-from lib.textgen.grammar import write_corpus
-from lib.textgen.latent import interpolation, usage
-from lib.textgen.rejection import generate_rejecting
-from lib.textgen.scoring import Rater, score_rater, score_sentences
-from lib.textgen.sentiment import Classifier, fit_classifier
-from lib.textgen.training import Training, reinforce
+from lib.studies.settings import (
+    Common,
+    Existing,
+    Origin,
+    Results,
+    Several,
+    Split,
+    by_profile,
+    parameter,
+)
+from lib.textgen.data import Corpus, Reviews, read_own, read_yelp, write_corpus
+from lib.textgen.metrics import Rater, score_rater, score_sentences
+from lib.textgen.models import (
+    VAE,
+    Classifier,
+    Writer,
+    fit_classifier,
+    fit_language_model,
+    fit_vae,
+    generate,
+    interpolation,
+    usage,
+)
+from lib.textgen.training import Training, generate_rejecting, reinforce
 
 Method = Literal["real", "vae", "rl", "rcr", "rl_unanchored", "rcr_unanchored", "finetune", "reject", "best"]
 MAX_VOCABULARY = 20_000
@@ -32,23 +45,29 @@ FINETUNE_EPOCHS, FINETUNE_RATE = 2, 2e-3
 
 
 class Settings(Common):
-    methods: Several[Method] = get_args(Method)
-    split: Split = "test"
-    wanted_file: Existing = None
-    unwanted_file: Existing = None
-    train_lines: int = by_profile(2000, 30_000, 267_314, ge=100)
-    held_out_lines: int = by_profile(2000, 76_392, 76_392, ge=500)
-    width: int = by_profile(64, 192, 256, ge=8, le=4096)
-    epochs: int = by_profile(3, 3, 5, ge=1, le=1000)
-    n_steps: int = by_profile(100, 300, 500, ge=1, le=10_000_000)
-    n_samples: int = by_profile(300, 10_000, 10_000, ge=10, le=1_000_000)
-    alpha: float = Field(0.1, ge=0, le=1)
-    lambda_max: float = Field(1.0, ge=0)
-    policy_rate: float = Field(5e-4, gt=0, le=1)
-    multiplier_rate: float = Field(0.03, gt=0, le=1)
-    anchor: float = Field(0.1, ge=0)
-    best_alpha: float = Field(0.02, ge=0, le=1)
-    best_fluency: float = -0.15
+    methods: Several[Method] = parameter(
+        get_args(Method), "Any of real, vae, rl, rcr, rl_unanchored, rcr_unanchored, finetune, reject, best"
+    )
+    split: Split = parameter("test", "Test, or validation for tuning")
+    wanted_file: Existing = parameter(
+        None, "Sentences of your own, one to a line, in place of positive reviews"
+    )
+    unwanted_file: Existing = parameter(None, "And in place of negative ones")
+    train_lines: int = by_profile(2000, 30_000, 267_314, "At most, from each training file", ge=100)
+    held_out_lines: int = by_profile(2000, 76_392, 76_392, "At most, from each dev and test file", ge=500)
+    width: int = by_profile(64, 192, 256, "Of the LSTMs", ge=8, le=4096)
+    epochs: int = by_profile(3, 3, 5, "Of pretraining", ge=1, le=1000)
+    n_steps: int = by_profile(100, 300, 500, "Of REINFORCE, 64 sentences each", ge=1, le=10_000_000)
+    n_samples: int = by_profile(300, 10_000, 10_000, "Sentences scored for each method", ge=10, le=1_000_000)
+    alpha: float = parameter(0.1, "The mean cost that is allowed", ge=0, le=1)
+    lambda_max: float = parameter(1.0, "The cap on the multiplier", ge=0)
+    policy_rate: float = parameter(5e-4, "η1", gt=0, le=1)
+    multiplier_rate: float = parameter(0.03, "η3", gt=0, le=1)
+    anchor: float = parameter(
+        0.1, "Weight of the KL penalty towards the pretrained generator, in rl, rcr and best", ge=0
+    )
+    best_alpha: float = parameter(0.02, "Alpha, for best", ge=0, le=1)
+    best_fluency: float = parameter(-0.15, "Weight of the language model's reward, for best")
 
     data_fields = ("data_dir", "wanted_file", "unwanted_file", "train_lines", "held_out_lines")
     uses_torch = True
@@ -87,7 +106,14 @@ class Outcome:
 
 
 def run(settings: Settings) -> pd.DataFrame:
-    return summarise(compare(prepare(settings), settings))
+    return experiment(settings).table
+
+
+def experiment(settings: Settings) -> Results:
+    with settings.on_its_threads():
+        world = prepare(settings)
+        outcome = compare(world, settings)
+        return Results(origin=world.origin, table=summarise(outcome), curves=outcome.curves)
 
 
 def prepare(settings: Settings) -> World:

@@ -1,4 +1,4 @@
-"""Equation 11 by REINFORCE. RL is the same loop with λ_max = 0."""
+"""Meeting the constraint: equation 11 by REINFORCE, or rejecting samples."""
 
 import copy
 from dataclasses import dataclass
@@ -6,16 +6,12 @@ from dataclasses import dataclass
 import pandas as pd
 import torch
 
+from lib.errors import InputError
 from lib.lagrangian import Multiplier
-from lib.nets.devices import device_of, seeded
-from lib.nets.fitting import adam, anneal, descend, training
-from lib.nets.resume import resumable
-from lib.nets.words import lengths
-from lib.textgen.generator import Writer, prior
-from lib.textgen.sentiment import Classifier
+from lib.nets import TrainState, Vocabulary, anneal, descend, device_of, lengths, seeded, training
+from lib.textgen.models import Classifier, Writer, flags, generate, prior
 
 BATCH = 64
-torch.serialization.add_safe_globals([Multiplier])  # for checkpoints
 
 
 @dataclass(frozen=True)
@@ -29,15 +25,15 @@ class Training:
 
 
 def reinforce(
-    generator: Writer, language_model: Writer, constraint: Classifier, how: Training, seed: int
-) -> pd.DataFrame:
+    state: TrainState[Writer], language_model: Writer, constraint: Classifier, how: Training, seed: int
+) -> None:
+    generator = state.net
     pretrained = copy.deepcopy(generator)
-    optimiser = adam(generator, how.rate)
-    multipliers = [how.multiplier]
-    curve: list[dict] = []
+    optimiser = state.adam(generator, how.rate)
+    state.multiplier = how.multiplier
     # No dropout: the policy must be the one that is scored.
     with seeded(seed, device_of(generator)), training(generator.lstm):
-        for step in resumable(how.n_steps, how.label, [generator, optimiser, multipliers, curve]):
+        for step in state.steps(how.n_steps, how.label):
             z = prior(generator, BATCH)
             tokens = generator.sample(z, generator.max_tokens)
             log_prob = generator.log_prob(tokens, z)
@@ -47,10 +43,26 @@ def reinforce(
                 reward = (fluency / lengths(tokens)).exp()
                 cost = constraint(tokens).sigmoid()
                 drift = log_prob - pretrained.log_prob(tokens, z)
-                gain = multipliers[-1].penalised(how.fluency * reward, cost) - how.anchor * drift
+                gain = state.multiplier.penalised(how.fluency * reward, cost) - how.anchor * drift
             anneal(optimiser, how.rate, step / how.n_steps)
             descend(optimiser, -((gain - gain.mean()) * log_prob).mean())
-            multipliers.append(multipliers[-1].updated(cost.mean().item()))
+            state.multiplier = state.multiplier.updated(cost.mean().item())
             row = {"reward": reward.mean().item(), "cost": cost.mean().item(), "kl": drift.mean().item()}
-            curve.append({"step": step + 1, "lambda": multipliers[-1].value, **row})
-    return pd.DataFrame(curve)
+            state.curve.append({"step": step + 1, "lambda": state.multiplier.value, **row})
+
+
+MAX_ROUNDS = 50
+
+
+def generate_rejecting(
+    net: Writer, words: Vocabulary, rater: tuple[Classifier, Vocabulary], n: int, seed: int
+) -> pd.DataFrame:
+    kept: list[str] = []
+    for number in range(MAX_ROUNDS):
+        drawn = generate(net, words, max(n // 2, 100), seed * MAX_ROUNDS + number)["sentence"]
+        kept += list(drawn[~flags(*rater, list(drawn))])
+        if len(kept) >= n:
+            return pd.DataFrame({"sentence": kept[:n]})
+    raise InputError(
+        "the constraint flags nearly every sample: leave reject out of methods, or train for longer"
+    )

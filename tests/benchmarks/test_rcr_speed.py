@@ -10,12 +10,11 @@ import pytest
 import torch
 from torch import nn
 
-from lib.dialog.agents import first_free
 from lib.dialog.environment import MAX_TURNS, ShoppingEnv
-from lib.dialog.neighbours import Neighbours
 from lib.dialog.perception import Shelf
-from lib.dialog.training import BATCH, Networks, algorithm_1
-from lib.nets.fitting import build
+from lib.dialog.rcr import BATCH, Networks, algorithm_1
+from lib.dialog.recommender import Neighbours, first_free
+from lib.nets import build
 from lib.runs.cache import cache_dir
 from lib.studies import zappos
 

@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lib.shop.fit import as_customers, fit_customers
-from lib.shop.public import read_tours
+from lib.shop.fit import Visits, as_customers, fit_customers
+from lib.shop.logs import read_tours
 from lib.shop.rules import best_slates
 from lib.shop.simulation import invent_customers, simulate
-from lib.shop.visits import Visits
 
 DATA = os.environ.get("RECBOOK_DATA")
 pytestmark = pytest.mark.benchmark

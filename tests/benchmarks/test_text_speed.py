@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
-from lib.textgen.bleu import ORDERS, bleu
-from lib.textgen.corpus import read_yelp
+from lib.textgen.data import read_yelp
+from lib.textgen.metrics import ORDERS, bleu
 
 DATA = os.environ.get("RECBOOK_DATA")
 pytestmark = [pytest.mark.benchmark, pytest.mark.skipif(not DATA, reason="needs RECBOOK_DATA")]

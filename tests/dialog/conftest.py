@@ -8,9 +8,9 @@ import torch
 
 from lib.dialog.catalogue import EMPTY, Attributes
 from lib.dialog.environment import Rules, Store
+from lib.dialog.language import Comments, differences
 from lib.dialog.perception import Shelf
 from lib.dialog.resnet import N_FEATURES
-from lib.dialog.simulator import Comments, differences
 
 ATTRIBUTES = Attributes(("x", "y", "z"), (tuple("abcd"), tuple("efgh"), tuple("ijklm")))
 

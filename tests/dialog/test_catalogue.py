@@ -3,8 +3,8 @@ import pytest
 
 from lib.dialog.catalogue import fifths_by_product, split_by_image
 from lib.dialog.drawings import draw_catalogue
+from lib.dialog.language import template_sentences
 from lib.dialog.resnet import N_FEATURES, channel_axes, image_features
-from lib.dialog.templates import template_sentences
 
 
 def test_the_split_has_the_papers_size_and_smaller_ones_stay_on_their_side():

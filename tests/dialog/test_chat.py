@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from lib.chat.lexicon import WORDS
+from lib.chat.listener import Listener
+from lib.chat.search import Search, score_phrasings
 from lib.dialog.catalogue import Attributes
-from lib.dialog.chat import Search
 from lib.dialog.drawings import draw_catalogue
-from lib.dialog.lexicon import WORDS
-from lib.dialog.listener import Listener
-from lib.dialog.phrasings import score_phrasings
 from lib.errors import InputError
 
 

@@ -7,16 +7,13 @@ import pytest
 import torch
 from gymnasium.vector import VectorEnv
 
-from lib.dialog.agents import Choice
-from lib.dialog.baselines import RandomItems
+from lib.dialog.baselines import RandomItems, Sessions, evaluate, evaluate_random, play_sessions
 from lib.dialog.catalogue import EMPTY
-from lib.dialog.environment import Rules, ShoppingEnv
-from lib.dialog.evaluation import Sessions, evaluate, evaluate_random, play_sessions
-from lib.dialog.sessions import play, session_scores
-from lib.dialog.training import Networks
+from lib.dialog.environment import Rules, ShoppingEnv, play, session_scores
+from lib.dialog.rcr import Networks
+from lib.dialog.recommender import Choice
 from lib.errors import InputError
-from lib.nets.devices import seeded
-from lib.nets.fitting import build
+from lib.nets import build, seeded
 
 
 def test_played_sessions_follow_the_protocol_turn_by_turn(store):

@@ -5,17 +5,23 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from lib.dialog.agents import Choice, Recommender
-from lib.dialog.detection import fit_discriminator, matching_costs, truth
+from lib.dialog.baselines import Sessions, evaluate, evaluate_random
 from lib.dialog.discriminator import build_sets, equation_4
-from lib.dialog.environment import ShoppingEnv
-from lib.dialog.evaluation import Sessions, evaluate, evaluate_random
-from lib.dialog.sessions import play, session_scores
-from lib.dialog.training import Constraint, Networks, Training, algorithm_1, fit_start
-from lib.dialog.updates import Decisions
+from lib.dialog.environment import ShoppingEnv, play, session_scores
+from lib.dialog.rcr import (
+    Constraint,
+    Decisions,
+    Networks,
+    Training,
+    algorithm_1,
+    fit_discriminator,
+    fit_start,
+    matching_costs,
+    truth,
+)
+from lib.dialog.recommender import Choice, Recommender
 from lib.lagrangian import Multiplier
-from lib.nets.devices import seeded
-from lib.nets.fitting import build
+from lib.nets import build, seeded
 
 
 @pytest.fixture

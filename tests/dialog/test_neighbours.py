@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 import torch
 
-from lib.dialog import neighbours
+from lib.dialog import recommender
 from lib.dialog.catalogue import EMPTY, Attributes
-from lib.dialog.neighbours import Neighbours
 from lib.dialog.perception import Shelf
+from lib.dialog.recommender import Neighbours
 
 
 @pytest.mark.parametrize(("n_items", "depth"), [(7, 50), (100, 50), (3001, 5), (3001, 60)])
 @pytest.mark.parametrize("with_requests", [False, True])
 def test_the_search_equals_sorting_every_item(n_items, depth, with_requests, monkeypatch):
-    monkeypatch.setattr(neighbours, "KEPT", 100)  # so that the memory is emptied on the way
+    monkeypatch.setattr(recommender, "KEPT", 100)  # so that the memory is emptied on the way
     rng, sizes = np.random.default_rng(n_items), (3, 5, 4)
     beliefs = torch.tensor(np.hstack([rng.dirichlet([0.3] * size, n_items) for size in sizes])).float()
     shelf = Shelf(

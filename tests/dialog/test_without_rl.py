@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from lib.dialog.baselines import Ranking
+from lib.dialog.baselines import Posterior, Ranking, Sessions, evaluate_posterior, evaluate_ranking
 from lib.dialog.catalogue import Attributes
 from lib.dialog.closer import CloserLook, fit_closer_look, look_closer
-from lib.dialog.evaluation import Sessions, evaluate_posterior, evaluate_ranking
-from lib.dialog.posterior import Posterior
+from lib.dialog.environment import Turn, session_scores
 from lib.dialog.resnet import MAP_SHAPE, N_FEATURES
-from lib.dialog.sessions import Turn, session_scores
-from lib.nets.fitting import build
+from lib.nets import build
 
 ATTRIBUTES = Attributes(tuple("xyz"), (tuple("ab"),) * 3)
 KINDS = np.array(list(itertools.product(range(3), repeat=3)))

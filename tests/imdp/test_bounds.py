@@ -4,10 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lib.imdp.bounds import Columns, occupancy_range
+from lib.imdp.bounds import Columns, Region, certificate, descend, narrow, occupancy_range
 from lib.imdp.clock import FOREVER
 from lib.imdp.examples import random_model
-from lib.imdp.narrowing import Region, certificate, descend, narrow
 from lib.shop.simulation import invent_customers
 
 

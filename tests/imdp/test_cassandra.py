@@ -10,7 +10,7 @@ import pytest
 
 from lib import cli
 from lib.errors import InputError
-from lib.imdp import answer, cassandra
+from lib.imdp import cassandra
 from lib.imdp.cassandra import read_pomdp
 from lib.imdp.model import Model
 from lib.imdp.pomdp import cross_product, with_memory
@@ -266,8 +266,8 @@ def test_a_short_file_of_a_huge_model_is_refused_before_it_is_spelt_out(
 
 
 def test_the_time_limit_that_a_refusal_asks_for_is_enough(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(answer, "QUICK_ENTRIES", 0)
-    monkeypatch.setattr(answer, "ENTRIES_A_SECOND", 2)
+    monkeypatch.setattr(cassandra, "QUICK_ENTRIES", 0)
+    monkeypatch.setattr(cassandra, "ENTRIES_A_SECOND", 2)
     (tmp_path / "m.pomdp").write_text(HEAD + BODY)  # 9 pairs, 2 actions and 3 next states
     assert "--time-limit 27 or" in command(monkeypatch, capsys, tmp_path / "m.pomdp", "--time-limit", 26)[2]
     assert "optimal" in command(monkeypatch, capsys, tmp_path / "m.pomdp", "--time-limit", 27)[1]

@@ -7,8 +7,7 @@ from scipy import sparse
 
 from lib.errors import InputError
 from lib.imdp.examples import figure_1, random_model
-from lib.imdp.model import Model
-from lib.imdp.traps import trap
+from lib.imdp.model import Model, trap
 
 
 def mixture(model, seed):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from lib.errors import InputError
-from lib.imdp import sat
+from lib.imdp import examples
 from lib.imdp.examples import classics, figure_1, figure_2, lock, tiger, with_last_action
 from lib.imdp.pomdp import Pomdp, cross_product, with_memory
 from lib.imdp.search import local_search
@@ -23,13 +23,13 @@ def test_the_3sat_encoding_agrees_with_enumeration():
     for seed in range(12):
         rng = np.random.default_rng(seed)
         formula = np.array([rng.permutation(4)[:3] + 1 for _ in range(22)]) * rng.choice([-1, 1], (22, 3))
-        model = sat.encode(formula)
+        model = examples.encode(formula)
         counts = {
             values: clauses_satisfied(formula, values) for values in itertools.product((0, 1), repeat=4)
         }
         for values, count in counts.items():
             assert model.evaluate(np.array(values)) == pytest.approx(count / 22)
-            assert sat.satisfied_share(formula, np.array(values)) == pytest.approx(count / 22)
+            assert examples.satisfied_share(formula, np.array(values)) == pytest.approx(count / 22)
         assert counts[tuple(solve_milp(model).policy)] == max(counts.values())
         satisfiable.add(max(counts.values()) == 22)
     assert satisfiable == {True, False}

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from lib.errors import InputError
-from lib.imdp import branch, highs, milp, sat
+from lib.imdp import examples, highs, milp, search
 from lib.imdp.clock import Clock
 from lib.imdp.examples import figure_1, figure_2, random_model, tiger
 from lib.imdp.model import Model
@@ -52,14 +52,14 @@ def test_a_discount_very_near_1_with_tiny_probabilities(seed, method):
     assert min(at.bound for at in solution.trace) >= best - 1e-9 * abs(best)
 
 
-@pytest.mark.parametrize("waiting", [0, branch.MAX_WAITING])
+@pytest.mark.parametrize("waiting", [0, search.MAX_WAITING])
 @pytest.mark.parametrize("seed", range(30))
 def test_branch_and_bound_alone_finds_the_optimum_from_a_poor_start(monkeypatch, seed, waiting):
-    monkeypatch.setattr(branch, "MAX_WAITING", waiting)
+    monkeypatch.setattr(search, "MAX_WAITING", waiting)
     model = random_model(seed) if seed % 3 else shop(seed, 4).model()
     best = Best(model, Clock())
     best.offer(model.allowed.argmax(1))
-    list(branch.branch_and_bound(best))
+    list(search.branch_and_bound(best))
     assert best.proved
     assert best.value == pytest.approx(brute_force(model).value, rel=1e-6, abs=1e-9 * best.unit)
 
@@ -310,6 +310,6 @@ def test_every_solver_checks_its_model_and_its_limit(solver):
 
 def test_hopeless_sizes_are_refused():
     with pytest.raises(InputError, match="too many"):
-        brute_force(sat.encode(np.arange(1, 31).reshape(10, 3)))
+        brute_force(examples.encode(np.arange(1, 31).reshape(10, 3)))
     with pytest.raises(InputError, match="coefficients"):
         solve(shop(0, 110).model(), method="milp")

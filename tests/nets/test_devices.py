@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
-from lib.nets import resume
-from lib.nets.devices import seeded
+from lib import nets
+from lib.nets import seeded
 from lib.studies import discriminator, yelp, zappos
 
 SHOES = {"n_sentences": 100, "epochs": 1, "start_sessions": 64, "n_sessions": 64, "eval_sessions": 10}
@@ -42,7 +42,7 @@ def test_a_run_on_the_cpu_starts_no_card_and_sends_no_doubles(study, monkeypatch
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr("torch.cuda.random.device_count", lambda: 2)
     monkeypatch.setattr("torch.cuda.random._lazy_init", old_driver)
-    monkeypatch.setattr(resume, "SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(nets, "SECONDS_BETWEEN", 0)
     with NoDoublesOnTheDevice():
         table = study.run(study.Settings(device="cpu", **STUDIES[study]))
     assert set(table["method"]) == set(study.Settings().methods)

@@ -3,10 +3,7 @@ from collections import Counter
 import pytest
 import torch
 
-from lib.nets.devices import seeded
-from lib.nets.fitting import build
-from lib.nets.sequence import Decoder, Encoder, draw
-from lib.nets.words import Vocabulary
+from lib.nets import Decoder, Encoder, Vocabulary, build, draw, seeded
 
 
 def test_sentences_survive_encoding():

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from lib.report.intervals import means
+from lib.project import claims, published, verdict_rules
 from lib.report.page import show
-from lib.report.published import claims, published, verdict_rules
+from lib.report.statistics import means
 
 
 def test_intervals_equal_scipys():

@@ -25,7 +25,7 @@ def recbook(script, tmp_path):
 def chapter(root, tmp_path):
     """A chapter cut down to its parameters, its study and its record, with `extra` code before the study."""
 
-    def make(extra="", source="01_background", study="background", origin="study.origin(settings)"):
+    def make(extra="", source="01_background", study="background"):
         notebook = json.loads((root / "notebooks" / f"{source}.ipynb").read_text())
         parameters = notebook["cells"][1]
         code = [
@@ -35,7 +35,7 @@ def chapter(root, tmp_path):
             "chapter = Chapter(study.Settings, globals())",
             "settings = chapter.settings",
             extra,
-            f"chapter.record({origin}, study.run(settings))",
+            "chapter.record(study.experiment(settings))",
         ]
         notebook["cells"] = [
             parameters,

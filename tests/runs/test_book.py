@@ -45,7 +45,7 @@ def test_a_chapter_is_stale_after_any_change_and_only_then(notebooks, tmp_path, 
     (tmp_path / "chapters" / CHAPTER).write_text("{")
     assert ran()
     (tmp_path / "data/yelp").mkdir(parents=True)
-    edit(notebooks / CHAPTER, "data_dir = None", "data_dir = '../data'")
+    edit(notebooks / CHAPTER, "data_dir: str = None", "data_dir = '../data'")
     assert ran()
     (tmp_path / "data/yelp/sentiment.dev.0").write_text("new")
     assert ran()

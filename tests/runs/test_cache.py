@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
@@ -15,10 +14,9 @@ import pandas as pd
 import pytest
 import torch
 
-from lib import lagrangian, stock
+from lib import lagrangian, nets, stock
 from lib.errors import InputError
-from lib.nets import resume
-from lib.nets.fitting import build, minimise
+from lib.nets import build, minimise
 from lib.runs.cache import cached, cached_in_slices, entry
 from lib.runs.fingerprint import LIB, fingerprint, imported_modules
 from lib.runs.weights import cached_fit
@@ -55,10 +53,10 @@ def test_a_failed_write_leaves_no_entry():
 def test_trained_weights_come_back_and_depend_on_the_start():
     calls = []
 
-    def fit(net):
-        calls.append(net)
-        net.weight.data += 1
-        return pd.DataFrame({"loss": [0.1]})
+    def fit(state):
+        calls.append(state.net)
+        state.net.weight.data += 1
+        state.curve.append({"loss": 0.1})
 
     first, again, other = (build(lambda: torch.nn.Linear(2, 2), seed, "cpu") for seed in (0, 0, 1))
     expected = first.weight + 1
@@ -94,7 +92,7 @@ def test_fingerprints_tell_values_apart():
 
 
 def test_image_features_depend_on_little_other_code():
-    assert imported_modules("lib.dialog.resnet") == ["lib.dialog.imagenet", "lib.dialog.resnet", "lib.errors"]
+    assert imported_modules("lib.dialog.resnet") == ["lib.dialog.resnet", "lib.errors"]
 
 
 def test_a_key_follows_the_logic_that_a_stage_imports_and_nothing_else(tmp_path):
@@ -103,12 +101,12 @@ def test_a_key_follows_the_logic_that_a_stage_imports_and_nothing_else(tmp_path)
     def key_after(name, addition):
         with (tmp_path / "lib" / name).open("a") as file:
             file.write(addition)
-        code = "from lib.runs.fingerprint import *; print(code_fingerprint('lib.dialog.training'))"
+        code = "from lib.runs.fingerprint import *; print(code_fingerprint('lib.dialog.rcr'))"
         return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
 
     key = key_after("textgen/training.py", "X = 1\n")
     assert key_after("lagrangian.py", "# a comment\n") == key
-    assert key_after("nets/words.py", "X = 1\n") != key
+    assert key_after("nets.py", "X = 1\n") != key
 
 
 def test_processes_that_start_together_share_the_slices_of_a_stage():
@@ -138,9 +136,9 @@ def test_the_draft_of_a_killed_process_is_never_read():
 @pytest.mark.parametrize("damage", [lambda path: os.truncate(path, path.stat().st_size // 2), Path.unlink])
 @pytest.mark.parametrize("kind", ["npy", "parquet", "safetensors"])
 def test_a_damaged_entry_is_made_again(empty_cache, kind, damage):
-    def fit(net):
-        net.weight.data += 1
-        return pd.DataFrame({"loss": [0.1]})
+    def fit(state):
+        state.net.weight.data += 1
+        state.curve.append({"loss": 0.1})
 
     def results():
         net = build(lambda: torch.nn.Linear(2, 2), 0, "cpu")
@@ -155,16 +153,16 @@ def test_a_damaged_entry_is_made_again(empty_cache, kind, damage):
 
 
 def test_training_starts_afresh_from_a_damaged_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr(resume, "SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(nets, "SECONDS_BETWEEN", 0)
 
     def losses():
-        resume.CHECKPOINT.set(tmp_path / "checkpoint")
-        net = build(lambda: torch.nn.Linear(1, 1), 0, "cpu")
-        return minimise(net, lambda rows: net.weight.sum(), 9, epochs=3, rate=0.1, seed=0, label="")
+        state = nets.TrainState(build(lambda: torch.nn.Linear(1, 1), 0, "cpu"), tmp_path / "checkpoint")
+        minimise(state, lambda rows: state.net.weight.sum(), 9, epochs=3, rate=0.1, seed=0, label="")
+        return state.curve
 
-    whole = copy_context().run(losses)
+    whole = losses()
     os.truncate(tmp_path / "checkpoint", 500)
-    assert copy_context().run(losses).equals(whole)
+    assert losses() == whole
 
 
 def test_a_cache_that_cannot_be_written_is_named(empty_cache, monkeypatch):

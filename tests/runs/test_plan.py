@@ -90,7 +90,7 @@ def test_sweeps_score_on_validation_unless_asked(zappos):
 
 def test_a_value_in_the_notebooks_own_cell_holds_unless_the_grid_overrides_it(chapter):
     path = chapter()
-    path.write_text(path.read_text().replace("alpha = None", "alpha = 0.3"))
+    path.write_text(path.read_text().replace("alpha: float = 0.2", "alpha: float = 0.3"))
     assert [plan(path, grid)[0].parameters["alpha"] for grid in ({}, {"alpha": ["0.4"]})] == [0.3, 0.4]
 
 

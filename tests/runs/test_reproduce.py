@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 
 from lib.errors import InputError
-from lib.runs.record import Record
+from lib.runs.notebooks import Record
 
 GRID = """notebook: short.ipynb
 grid:
   seed: [0, 1]
   n_segments: 2
+  questions: none
   methods: [[static, iterated]]
 labels:
   static: plain
@@ -20,7 +21,7 @@ labels:
 
 @pytest.mark.slow
 def test_records_are_made_once_and_never_overwritten(recbook, chapter, tour_data, tmp_path, monkeypatch):
-    chapter(source="05_interpretable_mdp", study="imdp", origin="study.prepare(settings).origin")
+    chapter(source="05_interpretable_mdp", study="imdp")
     (tmp_path / "data/grids").mkdir(parents=True)
     (tmp_path / "data/grids/imdp_small.yaml").write_text(GRID)
     records = tmp_path / "data/records"

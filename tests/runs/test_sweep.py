@@ -147,8 +147,12 @@ def test_a_full_disk_damages_nothing_and_another_grid_adds_its_rows(chapter, tmp
 
 
 def test_results_from_other_code_or_data_are_never_mixed(chapter, tour_data, tmp_path, monkeypatch):
-    shop = {"source": "05_interpretable_mdp", "study": "imdp", "origin": "study.prepare(settings).origin"}
-    folder, small, data = tmp_path / "out", {"n_segments": 2, "methods": "static"}, tour_data(0)
+    shop = {"source": "05_interpretable_mdp", "study": "imdp"}
+    folder, small, data = (
+        tmp_path / "out",
+        {"n_segments": 2, "methods": "static", "questions": "none"},
+        tour_data(0),
+    )
     assert run_here(chapter(**shop), folder, data_dir=data, **small)["error"].isna().all()
     table = (folder / "results.csv").read_bytes()
 

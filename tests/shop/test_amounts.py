@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from lib.errors import InputError
-from lib.shop.amounts import amounts
+from lib.shop.columns import amounts
 
 
 @pytest.mark.parametrize(

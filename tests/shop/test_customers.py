@@ -9,12 +9,10 @@ from scipy.special import softmax
 from lib.errors import InputError
 from lib.imdp.solve import brute_force
 from lib.shop import rules
-from lib.shop.comparison import score_method
-from lib.shop.customers import Customers
-from lib.shop.fit import Likelihood, as_customers, fit_customers
+from lib.shop.customers import Customers, Traffic
+from lib.shop.fit import Likelihood, Visits, as_customers, fit_customers
+from lib.shop.rules import score_method
 from lib.shop.simulation import invent_customers, simulate
-from lib.shop.traffic import Traffic
-from lib.shop.visits import Visits
 
 
 def test_a_page_has_the_probabilities_of_section_6_1():

@@ -8,10 +8,9 @@ import pytest
 from lib import cli
 from lib.errors import InputError
 from lib.shop.columns import Layout
-from lib.shop.customers import Customers
+from lib.shop.customers import Customers, Traffic
 from lib.shop.recommend import recommend
 from lib.shop.simulation import simulate
-from lib.shop.traffic import Traffic
 
 NAMES = np.array(["007", "NA", "=1+1", "7", "café, noir", "-5"])
 ETA = np.array([[0.0, -1, -1.5, -5, -5, -5], [-5, -5, -5, -1.5, -1, 0]]) - 4

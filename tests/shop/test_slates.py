@@ -5,12 +5,10 @@ import numpy as np
 import pytest
 
 from lib.imdp.solve import solve
-from lib.shop.checks import monte_carlo, recovery
-from lib.shop.fit import as_customers, fit_customers, lead_in_likelihood
+from lib.shop.customers import Traffic
+from lib.shop.fit import Visits, as_customers, fit_customers, lead_in_likelihood
 from lib.shop.rules import Slot, best_slates, clairvoyant, pagewise, static_slates
-from lib.shop.simulation import invent_customers, simulate
-from lib.shop.traffic import Traffic
-from lib.shop.visits import Visits
+from lib.shop.simulation import invent_customers, monte_carlo, recovery, simulate
 
 
 def shop(seed, n_products=5):

@@ -1,7 +1,7 @@
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from lib.report import solver_plots
+from lib.report import plots
 from lib.studies import hardness
 
 
@@ -20,7 +20,7 @@ def test_a_time_out_is_not_drawn_as_a_proof():
     times = pd.DataFrame(rows, columns=["variables", "seconds", "status"]).assign(
         method="best", satisfiable=False
     )
-    solver_plots.growth(times)
+    plots.growth(times)
     drawn = {line.get_marker(): list(line.get_ydata()) for line in plt.gcf().axes[1].lines}
     plt.close()
     assert drawn == {"None": [1], "o": [1, 2], "x": [30]}

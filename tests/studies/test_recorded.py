@@ -5,11 +5,11 @@ from scipy import stats
 
 from lib.dialog.drawings import draw_catalogue
 from lib.errors import InputError
-from lib.report.published import RECORDS
+from lib.project import RECORDS
 from lib.runs.grid import points
-from lib.runs.record import Record
+from lib.runs.notebooks import Record
 from lib.runs.reproduce import Recipe, records_table
-from lib.studies import dialogues, recorded
+from lib.studies import recorded, zappos
 
 ROWS = pd.DataFrame(
     {"method": list("aaabbb"), "seed": [0, 1, 2, 2, 1, 0], "ni": [1.0, 2, 6, 7, 2.5, 3], "ni_ci": 4.0}
@@ -46,13 +46,13 @@ def test_dialogues_are_the_first_sessions_and_the_first_failure():
     catalogue = draw_catalogue(10, np.random.default_rng(0))
     turns = pd.DataFrame({"session": range(5), "found": [True, True, True, False, False], "item": range(5)})
     turns = turns.assign(method="m", catalogue="unseen", turn=1, target=9, violations=0, comment="hm")
-    told = dialogues.transcripts(turns, catalogue, 2)
+    told = zappos.transcripts(turns, catalogue, 2)
     assert told.query("turn == 1")["id"].tolist() == catalogue.ids[[0, 1, 3]].tolist()
-    assert dialogues.pictures(told, catalogue)["image"].tolist()[:2] == [
+    assert zappos.pictures(told, catalogue)["image"].tolist()[:2] == [
         catalogue.images[9],
         catalogue.images[0],
     ]
-    assert all(image.startswith(b"\x89PNG") for image in dialogues.pictures(told, None)["image"])
+    assert all(image.startswith(b"\x89PNG") for image in zappos.pictures(told, None)["image"])
 
 
 def test_all_methods_of_table_1_met_the_same_customers_and_agree_on_the_optimum():

@@ -3,8 +3,7 @@
 import pandas as pd
 import pytest
 
-from lib import stock
-from lib.nets import resume
+from lib import nets, stock
 from lib.studies import discriminator, yelp, zappos
 
 SHOES = {"n_sentences": 200, "epochs": 2, "start_sessions": 770, "n_sessions": 770, "eval_sessions": 20}
@@ -19,21 +18,21 @@ STUDIES = {
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.__name__)
 def test_training_resumes_from_a_checkpoint_to_the_same_numbers(study, monkeypatch, tmp_path):
     parameters, n_loops = STUDIES[study]
-    settings, save, saved = study.Settings(**parameters), resume._save, []
+    settings, save, saved = study.Settings(**parameters), nets.TrainState._save, []
 
     def outcome(cache):
         monkeypatch.setenv("RECBOOK_CACHE", str(tmp_path / cache))
-        return study.compare(study.prepare(settings), settings)
+        return study.experiment(settings)
 
-    def save_then_stop(path, done, state):
-        save(path, done, state)
-        saved.append((path, done))
+    def save_then_stop(state, done):
+        save(state, done)
+        saved.append((state.checkpoint, done))
         if done == 3:
             raise KeyboardInterrupt
 
     unbroken = outcome("unbroken")
-    monkeypatch.setattr(resume, "SECONDS_BETWEEN", 0)
-    monkeypatch.setattr(resume, "_save", save_then_stop)
+    monkeypatch.setattr(nets, "SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(nets.TrainState, "_save", save_then_stop)
     monkeypatch.setattr(stock, "changes", lambda modules=None: {})  # or the patches would turn the cache off
     for _ in range(n_loops):
         with pytest.raises(KeyboardInterrupt):
@@ -41,8 +40,8 @@ def test_training_resumes_from_a_checkpoint_to_the_same_numbers(study, monkeypat
     resumed = outcome("broken")
 
     assert len(saved) == len(set(saved)), "no step was taken twice"
-    for name, frame in vars(unbroken).items():
-        pd.testing.assert_frame_equal(getattr(resumed, name), frame, check_exact=True)
+    for name in ("table", "curves"):
+        pd.testing.assert_frame_equal(getattr(resumed, name), getattr(unbroken, name), check_exact=True)
     assert not list(tmp_path.rglob("*.checkpoint"))
     weights = [
         sorted(path.read_bytes() for path in (tmp_path / cache).rglob("*.safetensors"))

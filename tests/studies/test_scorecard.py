@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from lib.report.published import claims
-from lib.report.verdicts import Check, differs, reaches, verdict
-from lib.studies import evidence, recorded
+from lib.project import claims
+from lib.report.statistics import Check, differs, reaches, verdict
+from lib.studies import recorded
 from lib.studies.scorecard import headline, scorecard
 
 YES, NO, OPPOSITE = Check("", True), Check("", False), Check("", False, contrary=True)
@@ -49,7 +49,7 @@ def test_verdicts_follow_the_records(monkeypatch):
         return rows
 
     before = verdicts()
-    monkeypatch.setattr(evidence, "unseen", no_better)
+    monkeypatch.setattr("lib.studies.scorecard.unseen", no_better)
     assert (before["rcr-beats-rl"], verdicts()["rcr-beats-rl"]) == ("replicated", "not replicated")
     assert (before["occupancy-form"], before["np-hard"], before["milp-exact"]) == (
         "replicated",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from nltk.translate.bleu_score import SmoothingFunction, sentence_bleu
 
-from lib.textgen.bleu import ORDERS, bleu, self_bleu
+from lib.textgen.metrics import ORDERS, bleu, self_bleu
 
 
 def nltk_bleu(sample, references):

@@ -2,7 +2,7 @@ import pytest
 
 from lib.errors import InputError
 from lib.studies import yelp
-from lib.textgen.corpus import read_own
+from lib.textgen.data import read_own
 
 DISHES, HOSTS = ["Crème brûlée", "Tea", "Soup", "Pie", "Rice"], [f"Chef{n}" for n in range(12)]
 

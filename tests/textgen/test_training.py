@@ -5,13 +5,21 @@ import pytest
 import torch
 
 from lib.lagrangian import Multiplier
-from lib.nets.fitting import build
-from lib.nets.words import Vocabulary
-from lib.textgen.corpus import Reviews
-from lib.textgen.generator import CODE_SIZE, VAE, Writer, fit_language_model, fit_vae, generate
-from lib.textgen.latent import interpolation, usage
-from lib.textgen.scoring import distinct, score_rater
-from lib.textgen.sentiment import Classifier, fit_classifier
+from lib.nets import Vocabulary, build
+from lib.textgen.data import Reviews
+from lib.textgen.metrics import distinct, score_rater
+from lib.textgen.models import (
+    CODE_SIZE,
+    VAE,
+    Classifier,
+    Writer,
+    fit_classifier,
+    fit_language_model,
+    fit_vae,
+    generate,
+    interpolation,
+    usage,
+)
 from lib.textgen.training import Training, reinforce
 
 REVIEWS = Reviews(["tea bad", "cake bad"] * 320, ["tea good", "cake good"] * 320)

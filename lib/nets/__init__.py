@@ -1,1 +1,0 @@
-"""Network parts and the training loop that the dialog and text studies share."""

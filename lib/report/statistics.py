@@ -1,0 +1,48 @@
+"""95% confidence intervals, and the rules of `claims.yaml` that turn checks into a verdict."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+from scipy import stats
+
+
+def half_width(values: pd.Series, n: int | None = None) -> float:
+    """Of Student's 95% interval for the mean; with `n`, as it would be with that many values."""
+    n = n or int(values.count())
+    return float(stats.t.ppf(0.975, n - 1) * values.std() / n**0.5)
+
+
+def means(frame: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """A row for each group: every other column's mean, and its half-width as `<column>_ci`."""
+    groups = frame.groupby(by, sort=False)
+    return groups.mean().join(groups.agg(half_width).add_suffix("_ci")).reset_index()
+
+
+class Check(NamedTuple):
+    finding: str  # our value, in words
+    passed: bool
+    contrary: bool = False  # clearly the opposite of the claim
+
+
+def verdict(rule: str, checks: Sequence[Check]) -> str:
+    if rule == "untestable":
+        return "not testable"
+    passed = sum(bool(check.passed) for check in checks)
+    partly = {
+        "beats": passed and not any(check.contrary for check in checks),
+        "reaches": 2 * passed >= len(checks),
+        "holds": passed,
+    }[rule]
+    return "replicated" if passed == len(checks) > 0 else "partly" if passed and partly else "not replicated"
+
+
+def differs(label: str, differences: pd.Series, sign: int, spec: str) -> Check:
+    """Whether the interval of paired `differences` lies on the side of 0 that `sign` claims."""
+    mean, half = differences.mean(), half_width(differences)
+    return Check(f"{label} {mean:+{spec}} ± {half:{spec}}", sign * mean > half, sign * mean < -half)
+
+
+def reaches(label: str, mean: float, half: float, theirs: float, sign: int, spec: str) -> Check:
+    """Whether our interval reaches the paper's value, or is beyond it. `sign` is -1 if less is better."""
+    return Check(f"{label} {mean:{spec}} ± {half:{spec}}", sign * (mean - theirs) >= -half)

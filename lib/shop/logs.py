@@ -1,0 +1,208 @@
+"""From a log, public or a shop's own, to the visits that can be fitted. Every row left out is counted."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from lib.errors import InputError
+from lib.shop.columns import NO_PRODUCT, NO_VALUE, Layout, amounts, names_an_event
+from lib.shop.fit import Visits, popularity
+from lib.sources import CLOTHES, TOURS, Source
+from lib.tables import Table, open_table
+
+EVENTS = {"pageview": "view", "order": "order"}
+
+
+def read_tours(data_dir: Path, name: str) -> pd.DataFrame:
+    """A Czech tour operator's log (Peska & Vojtas 2020). Its repeat counts and times are not used."""
+    source = TOURS[name]
+    table = _read(source, data_dir, {"userID": "visitor", "objectID": "product", "eventType": "event"})
+    events = table["event"].str.lower()
+    if unknown := sorted(set(events) - set(EVENTS)):
+        raise source.damaged(source.locate(data_dir), f"its column eventType holds {unknown[0]!r}")
+    return table.assign(event=events.map(EVENTS))
+
+
+def read_clothes(data_dir: Path) -> pd.DataFrame:
+    """A clothes shop's log (UCI data set 553). It has views only, and each product's `price`."""
+    columns = {"session ID": "visitor", "page 2 (clothing model)": "product", "price": "price"}
+    return _read(CLOTHES, data_dir, columns).assign(event="view").astype({"price": float})
+
+
+def _read(source: Source, data_dir: Path, columns: dict[str, str]) -> pd.DataFrame:
+    path, wanted = source.locate(data_dir), [name.lower() for name in columns]
+    try:
+        with open_table(path, lambda name: name.lower() in wanted) as table:
+            names = [name.lower() for name in table.names]
+            if not set(wanted) <= set(names):
+                raise InputError(f"its header does not name the columns {', '.join(columns)}")
+            cells = table.read([names.index(name) for name in wanted]).text.dropna()
+    except InputError as error:
+        raise source.damaged(path, str(error).removeprefix(f"{path}: ")) from None
+    source.check_rows(path, len(cells))
+    return cells.set_axis(list(columns.values()), axis=1).astype(str).reset_index(drop=True)
+
+
+CUT_OFF = "the last row is cut off"
+
+
+@dataclass(frozen=True)
+class Export:
+    cells: pd.DataFrame  # text, in a column for each role
+    columns: dict[str, str]  # each role's name in the export
+    dropped: Counter[str]  # rows, by reason
+
+
+def read_export(table: Table, layout: Layout) -> Export:
+    places = _places(table, layout)
+    read = table.read(list(places.values()))
+    cells = read.text.set_axis(list(places), axis=1)
+    if cells.empty:
+        raise InputError("there are no rows below the header")
+    short = cells.isna().any(axis=1)
+    dropped = Counter(
+        {CUT_OFF: int(read.cut_off is not None), "cut off, with too few cells": int(short.sum())}
+    )
+    cells = cells[~short] if short.any() else cells
+    last = [role for role in ("product", "event") if places.get(role) == len(table.names) - 1]
+    if read.open_end and last and _ends_in_a_stump(cells[last[0]]):
+        cells, dropped[CUT_OFF] = cells.iloc[:-1], 1
+    return Export(cells, {role: table.names[at] for role, at in places.items()}, +dropped)
+
+
+def _ends_in_a_stump(column: pd.Series) -> bool:
+    """Whether the last cell is like no other, and begins some other."""
+    others, last = column.iloc[:-1], column.iloc[-1]
+    return bool(not (others == last).any() and others.str.startswith(last).any())
+
+
+def _places(table: Table, layout: Layout) -> dict[str, int]:
+    if not table.has_header and not (layout.visitor and layout.product):
+        raise InputError(
+            "there is no header, so give the columns by number, as in --visitor-column 1 --product-column 2 "
+            f"--event-column 3. The first row is: {', '.join(cell[:40] for cell in table.first_rows[0][:60])}"
+        )
+    places = layout.places(table.names)
+    if "event" not in places:  # every row would be taken for a view
+        for at, name in enumerate(table.names):
+            cells = {row[at] for row in table.first_rows if at < len(row)}
+            if at not in places.values() and any(map(names_an_event, cells)):
+                raise InputError(
+                    f"the column {name!r} seems to hold events; if so, name it with --event-column, "
+                    f"and if not, remove it. The columns are: {', '.join(table.names)}"
+                )
+    return places
+
+
+MIN_VIEWS = 10  # of a product
+MIN_BROWSERS = 50  # visitors who saw several products: only they tell what goes with what
+MIN_ORDERS = 10
+MAX_EVENTS = 1000  # of one visitor; more means a crawler, or an id that stands for "unknown"
+OTHER_EVENTS = 8  # are named; the rest are counted together
+
+
+@dataclass(frozen=True)
+class Selection:
+    visits: Visits
+    margins: np.ndarray | None
+    rows: int  # that were used
+    dropped: Counter[str]
+    products_left_out: int
+    meanings: dict[str, str]  # of the events that were used: view or order
+    doubts: list[str]  # about the log, for its owner to check
+
+
+def select(export: Export, layout: Layout, min_views: int, max_products: int) -> Selection:
+    log, dropped = export.cells.drop(columns="margin", errors="ignore"), export.dropped.copy()
+
+    def drop(rows: pd.Series, reason: str) -> None:
+        nonlocal log
+        dropped[reason] += int(rows.sum())
+        log = log[~rows] if rows.any() else log
+
+    meanings = {}
+    if "event" in log:
+        events = log["event"].str.lower()
+        counts = events.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        on_products = events[~_is_one_of(log["product"], NO_PRODUCT)].value_counts()
+        meanings = layout.meanings(on_products.reindex(counts.index, fill_value=0).to_dict())
+        for place, (event, count) in enumerate(counts.drop(list(meanings)).items()):
+            dropped[f"the event is {event[:40]!r}" if place < OTHER_EVENTS else "other events"] += count
+        log = log.assign(event=events.astype("category").map(meanings)).dropna(subset="event")
+    else:
+        log = log.assign(event="view")
+    drop(_is_one_of(log["visitor"], NO_VALUE), "no visitor")
+    drop(_is_one_of(log["product"], NO_PRODUCT), "no product")
+    log = log.assign(visitor=pd.factorize(log["visitor"])[0], product=log["product"].astype("category"))
+    drop(
+        log.groupby("visitor")["visitor"].transform("size") > MAX_EVENTS,
+        f"their visitor has over {MAX_EVENTS:,} events",
+    )
+
+    views, n_all = popularity(log), log["product"].nunique()
+    known = views.index[views >= min_views]
+    doubts = _doubts(log, views.index)
+    drop(
+        (log["event"] == "order") & ~log["product"].isin(views.index),
+        "orders of a product that nobody viewed",
+    )
+    drop(~log["product"].isin(known), f"their product has fewer than {min_views} views")
+    drop(
+        ~log["product"].isin(known[:max_products]),
+        f"their product is not among the {max_products:,} most viewed",
+    )
+    if (orders := log["event"] == "order").sum() < MIN_ORDERS:
+        drop(orders, f"orders, as fewer than {MIN_ORDERS} cannot tell a purchase rate")
+
+    if not n_all:
+        reasons = "; ".join(f"{count:,}: {reason}" for reason, count in (+dropped).items())
+        raise InputError(f"no row can be used ({reasons or 'there are none'})")
+    if len(known) < 2:
+        raise InputError(
+            f"too little data: {len(known)} of {n_all:,} products have {min_views} views, and rules need 2"
+        )
+    visits = Visits.of(log, min(len(known), max_products))
+    if (browsers := visits.visitors @ ((visits.views > 0).sum(1) > 1)) < MIN_BROWSERS:
+        raise InputError(
+            f"too little data: {browsers} visitors (by {export.columns['visitor']!r}) saw several products, "
+            f"and rules need {MIN_BROWSERS}"
+        )
+    margins = _margins(export, visits.products) if "margin" in export.cells else None
+    return Selection(visits, margins, len(log), +dropped, n_all - len(visits.products), meanings, doubts)
+
+
+def _is_one_of(column: pd.Series, words: tuple[str, ...]) -> pd.Series:
+    return column.str.lower().isin(words)
+
+
+def _doubts(log: pd.DataFrame, viewed: pd.Index) -> list[str]:
+    """Orders often come from another system than views do, with ids of its own."""
+    is_order = log["event"] == "order"
+    orders, doubts = log[is_order], []
+    if len(orders) and len(viewed) and not orders["product"].isin(viewed).any():
+        doubts.append(
+            "no order's product matches a viewed one: "
+            f"orders have ids such as {orders['product'].iloc[0]!r}, and views such as {viewed[0]!r}"
+        )
+    if len(orders) and not orders["visitor"].isin(log["visitor"][~is_order]).any():
+        doubts.append("no order's visitor matches one with views, so each order counts as a visit of its own")
+    for name in viewed[viewed.str.lower().isin(NO_VALUE)]:
+        doubts.append(f"{name!r} is taken for a product; if it stands for none, empty those cells")
+    return doubts
+
+
+def _margins(export: Export, products: np.ndarray) -> np.ndarray:
+    """Each product's median."""
+    rows = export.cells[
+        ~_is_one_of(export.cells["margin"], NO_VALUE) & export.cells["product"].isin(products)
+    ]
+    column = export.columns["margin"]
+    margins = amounts(rows["margin"], column).groupby(rows["product"]).median().reindex(products)
+    if margins.isna().any():
+        raise InputError(f"the column {column!r} gives no margin for the product {margins.isna().idxmax()!r}")
+    if not (margins > 0).any():
+        raise InputError(f"the column {column!r} gives no product a margin above 0")
+    return margins.to_numpy()
