@@ -41,7 +41,6 @@ dependencies:
   - safetensors>=0.4
   - scikit-learn>=1.5
   - scipy>=1.14
-  - seaborn>=0.13
   - threadpoolctl>=3.5
   - torchvision>=0.21
   - tqdm>=4.66

@@ -33,7 +33,7 @@ Events = Annotated[
 ]
 
 
-class Method(StrEnum):
+class SolverName(StrEnum):
     best = "best"
     local = "local"
     tight = "tight"
@@ -69,6 +69,10 @@ def sweep(
         typer.Option("--grid", "-g", metavar="NAME=A,B | FILE.yaml", help="Values to try. Repeat for more."),
     ] = None,
     jobs: Jobs = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="For each run's training; it changes results. [default: 1]"),
+    ] = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Run a chapter for every point of a grid.
@@ -76,13 +80,16 @@ def sweep(
     The same command again runs only what is missing or failed.
     """
     from lib.runs.grid import read_grid
-    from lib.runs.pools import anchor_environment, make_pool
+    from lib.runs.pools import Pool, anchor_environment
     from lib.runs.sweep import sweep
     from lib.studies.plan import plan
 
     anchor_environment()
-    runs = plan(notebook, read_grid(grid or []), remote=bool(scheduler))
-    _report(sweep(runs, output, make_pool(len(runs), jobs, scheduler)), output / "results.csv")
+    pool, axes = Pool(jobs, scheduler), grid or []
+    if threads is not None:
+        axes.append(f"threads={threads}")
+    runs = plan(notebook, read_grid(axes), remote=bool(scheduler))
+    _report(sweep(runs, output, pool), output / "results.csv")
 
 
 @app.command()
@@ -122,37 +129,31 @@ def reproduce(
     Runs the grids of data/grids/ on the data in RECBOOK_DATA.
     """
     from lib.runs import reproduce as records
-    from lib.runs.pools import anchor_environment, make_pool
+    from lib.runs.pools import Pool, anchor_environment
     from lib.studies.plan import plan
 
     if n_runs and not check:
         raise InputError("--runs goes with --check")
     anchor_environment()
-    plans = [
-        (
-            recipe,
-            [
-                run
-                for grid in recipe.grids
-                for run in plan(project / "notebooks" / recipe.notebook, grid, bool(scheduler))
-            ],
-        )
-        for recipe in records.recipes(project, name)
-    ]
+    pool, plans = Pool(jobs, scheduler), []
+    for recipe in records.recipes(project, name):
+        notebook = project / "notebooks" / recipe.notebook
+        runs = [run for grid in recipe.grids for run in plan(notebook, grid, bool(scheduler))]
+        plans.append((recipe, runs))
     kept, scratch, errors = project / "data/records", project / "_build/reproduce", []
     if check:
         found = [one for recipe, runs in plans for one in records.recorded_runs(recipe, runs, kept)]
         if not found:
             raise InputError(f"{kept} has no record to check; without --check, this command makes them")
         chosen = sorted(found, key=lambda one: one.record.seconds)[:n_runs]
-        for error, comparison in records.check(chosen, scratch, make_pool(len(found), jobs, scheduler)):
+        for error, comparison in records.check(chosen, scratch, pool):
             errors += [error] if error else []
             print(comparison, flush=True)
         print(f"Reran {len(chosen) - len(errors)} of {len(found)} recorded runs. No record was changed.")
     else:
         skipped = 0
         for recipe, runs in plans:
-            done = records.reproduce(recipe, runs, kept, scratch, make_pool(len(runs), jobs, scheduler))
+            done = records.reproduce(recipe, runs, kept, scratch, pool)
             errors, skipped = errors + done.errors, skipped + done.skipped
             print(f"{done.table}: {done.made} run, {done.skipped} skipped, {len(done.errors)} failed")
             if done.comparison is not None:
@@ -206,7 +207,9 @@ def solve(
     file: Annotated[Path, typer.Argument(metavar="FILE.pomdp", help="A POMDP or MDP in Cassandra's format.")],
     time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds, reading included.")] = 60,
     discount: Annotated[float | None, typer.Option(metavar="G", help="[default: the file's]")] = None,
-    method: Annotated[Method, typer.Option(help="milp is the paper's; tight adds to it.")] = Method.best,
+    method: Annotated[
+        SolverName, typer.Option(help="milp is the paper's; tight adds to it.")
+    ] = SolverName.best,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Find a POMDP's best deterministic memoryless policy, or an MDP's best, with a bound."""
@@ -242,9 +245,10 @@ def recommend(
     max_products: Annotated[int, typer.Option(metavar="N", help="Keep only the most viewed.")] = 1000,
 ) -> None:
     """Make product-to-product rules from your own click log."""
-    from lib.files import check_replaceable, write_table
+    from lib.files import check_replaceable
     from lib.shop.columns import Layout
     from lib.shop.recommend import COLUMNS, recommend
+    from lib.tables import write_table
 
     if output.exists() and log.exists() and output.samefile(log):
         raise InputError(f"{output} is the log itself; name another file with -o")

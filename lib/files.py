@@ -8,12 +8,13 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import pandas as pd
 from tqdm import tqdm
 
 from lib.errors import InputError
+
+T = TypeVar("T")
 
 
 @contextmanager
@@ -53,13 +54,6 @@ def write_text(path: Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    cells = pd.DataFrame(
-        [list(map(_inert, row)) for row in table.to_numpy(object)], columns=table.columns, dtype=object
-    )
-    write_text(path, cells.to_csv(index=False, lineterminator="\n"))
-
-
 def sync(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())  # a full disk may show only now
@@ -69,14 +63,6 @@ def _check_writable(path: Path) -> None:
     """A rename would replace even a file that its owner has made read-only."""
     if path.exists() and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
-
-
-def _inert(cell: Any) -> Any:
-    """A spreadsheet would take such text for a formula. A negative number is none."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?!\d+\Z)", cell) else cell
-
-
-T = TypeVar("T")
 
 
 def progress(steps: Iterable[T], label: str) -> Iterable[T]:

@@ -1,8 +1,9 @@
 """The book's sources, in the checkout or in a wheel, and the papers' own numbers and claims among them."""
 
 import shutil
+from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 import yaml
@@ -12,6 +13,7 @@ from lib.errors import InputError
 _LIB = Path(__file__).resolve().parent
 _BUNDLED = _LIB.with_name("recbook_sources")
 SOURCES = _BUNDLED if _BUNDLED.is_dir() else _LIB.parent
+PUBLISHED, RECORDS = SOURCES / "data/published", SOURCES / "data/records"
 PARTS = ("_config.yml", "constraints.txt", "book", "notebooks")
 PARTS_OF_DATA = ("README.md", "grids", "phrasings", "published", "records")  # and not a data set
 
@@ -34,20 +36,25 @@ def init(folder: Path) -> int:
     return len(files)
 
 
-PUBLISHED, RECORDS = SOURCES / "data/published", SOURCES / "data/records"
-
-
 def published(table: Literal["zappos_table1", "yelp_table2", "imdp_table1"]) -> pd.DataFrame:
     return pd.read_csv(PUBLISHED / f"{table}.csv")
 
 
 def claims() -> pd.DataFrame:
-    return pd.DataFrame(_claims_file()["claims"])
+    """With each rule's `limits` written into its `test`."""
+    listed = [{"limits": {}} | claim for claim in _claims_file()["claims"]]
+    return pd.DataFrame([claim | {"test": claim["test"].format(**claim["limits"])} for claim in listed])
+
+
+def limits(claim: str) -> dict[str, Any]:
+    """The thresholds of a claim's rule."""
+    return claims().set_index("id").loc[claim, "limits"]
 
 
 def verdict_rules() -> pd.DataFrame:
     return pd.DataFrame(_claims_file()["rules"].items(), columns=["rule", "verdict"])
 
 
+@cache
 def _claims_file() -> dict:
     return yaml.safe_load((PUBLISHED / "claims.yaml").read_text(encoding="utf-8"))

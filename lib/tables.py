@@ -1,16 +1,17 @@
-"""The one reader of tables: delimited text (packed or not), Parquet, Excel, or a DataFrame.
+"""The one reader of tables (delimited text, packed or not; Parquet; Excel; a DataFrame), and their writer.
 
 `open_table` finds the header. `Table.read` then loads the columns that are asked for, and no others.
 """
 
 import io
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -19,6 +20,7 @@ from python_calamine import CalamineError
 
 from lib.delimited import HEAD, MAX_BYTES, Cells, Knows, check_rows, find_header, read_cells
 from lib.errors import InputError
+from lib.files import write_text
 from lib.text import ZIP, check_file, check_size, decode, first_bytes, naming, unpacked
 
 MAX_ROWS = 100_000_000
@@ -145,3 +147,15 @@ def _delimited(opener: Callable[[], AbstractContextManager[IO[bytes]]], knows: K
             return read_cells(file, header, places, max_rows)
 
     return Table(header.names, header.rows, read, has_header=header.lines > 0 or not header.names)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    cells = pd.DataFrame(
+        [list(map(_inert, row)) for row in table.to_numpy(object)], columns=table.columns, dtype=object
+    )
+    write_text(path, cells.to_csv(index=False, lineterminator="\n"))
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would take such text for a formula. A negative number is none."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+@\t\r]|-(?!\d+\Z)", cell) else cell

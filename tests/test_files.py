@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from lib.errors import InputError
-from lib.files import check_replaceable, write_table, write_text
+from lib.files import check_replaceable, write_text
+from lib.tables import write_table
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

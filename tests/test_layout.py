@@ -1,8 +1,10 @@
+import ast
 import json
 import re
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 
 import pytest
 import yaml
@@ -19,6 +21,12 @@ def test_a_subject_knows_nothing_of_studies_caches_or_plots(subject):
     }
     assert subject in used
     assert not used & {"studies", "runs", "report"}
+
+
+def test_a_class_name_has_one_definition():
+    trees = [ast.parse(path.read_bytes()) for path in LIB.rglob("*.py")]
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == ["Settings"], "each study has its own"
 
 
 def test_the_chapters_on_mdps_do_not_import_torch():

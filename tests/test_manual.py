@@ -1,7 +1,10 @@
-import importlib
+import ast
+import inspect
 import re
 import shlex
+from pkgutil import resolve_name
 
+import nbformat
 import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
@@ -45,11 +48,33 @@ def test_every_command_in_the_docs_is_one_that_recbook_takes(root):
         get_command(app).commands[name].make_context(name, arguments)
 
 
-def test_the_table_of_profiles_has_the_real_sizes(root):
-    text = (root / "book/manual/parameters.md").read_text()
-    rows = re.findall(r"^\| `(\w+)` \| `(\w+)` \| ([\d,]+) \| ([\d,]+) \| ([\d,]+) \|$", text, re.MULTILINE)
-    assert len(rows) > 15
-    for study, name, *sizes in rows:
-        settings = importlib.import_module(f"lib.studies.{study}").Settings
-        actual = [getattr(settings(profile=profile), name) for profile in ("smoke", "quick", "paper")]
-        assert actual == pytest.approx([int(size.replace(",", "")) for size in sizes]), (study, name)
+def reference(root):
+    """Each module of the manual's reference, with its names."""
+    text = (root / "book/manual/library.md").read_text().partition("## What the chapters use")[2]
+    rows = re.findall(r"(?m)^\| `(lib[\w.]+)` \|([^|]*)\|", text)
+    return {f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)`", names)}
+
+
+def names_from_lib(path):
+    """Those that a notebook imports, or takes from a module that it imports."""
+    cells = [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    nodes = list(ast.walk(ast.parse("\n".join(cells))))
+    imported = {
+        alias.asname or alias.name: f"{node.module}.{alias.name}"
+        for node in nodes
+        if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "lib"
+        for alias in node.names
+    }
+    modules = {name: full for name, full in imported.items() if inspect.ismodule(resolve_name(full))}
+    taken = {
+        f"{modules[node.value.id]}.{node.attr}"
+        for node in nodes
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules
+    }
+    return taken | set(imported.values()) - set(modules.values())
+
+
+def test_the_reference_lists_exactly_what_the_notebooks_take_from_lib(root):
+    used = set().union(*map(names_from_lib, (root / "notebooks").glob("*.ipynb")))
+    assert len(used) > 50
+    assert used == reference(root)

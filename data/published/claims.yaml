@@ -1,7 +1,7 @@
 # The papers' claims in our words, each with the paper's value and the rule that decides its verdict.
 # Only `paper`-profile runs on real data count, but for propositions, which need no data.
 # Intervals are 95%: over seeds for Zappos and Yelp, and over instances for product rules.
-# A difference is paired by seed or by instance.
+# A difference is paired by seed or by instance. A rule's thresholds are its `limits`, which fill the {gaps} of its text.
 
 rules:
   beats: >-
@@ -58,9 +58,10 @@ claims:
     theirs: NI +0.6; NV -0.9
     rule: holds
     test: >-
-      After the supervised start, mean NI on the unseen catalogue exceeds that on the seen one by at most 3.1,
-      and mean NV by at most 7.0.
+      After the supervised start, mean NI on the unseen catalogue exceeds that on the seen one by at most {ni},
+      and mean NV by at most {nv}.
       These are the 95% half-widths of the paper's own differences.
+    limits: { ni: 3.1, nv: 7.0 }
   - id: rcr-learns-faster
     paper: rcr
     where: Figure 4
@@ -68,8 +69,9 @@ claims:
     theirs: curves only
     rule: beats
     test: >-
-      rcr against rl in NI, NV and SR@30, averaged over the first 40,000 training sessions. Both start from random
+      rcr against rl in NI, NV and SR@30, averaged over the first {sessions:,} training sessions. Both start from random
       weights, as a supervised start leaves little to learn, and neither rejects items while it trains.
+    limits: { sessions: 40000 }
   - id: lambda-settles
     paper: rcr
     where: Figure 4
@@ -77,8 +79,9 @@ claims:
     theirs: about 0.04
     rule: holds
     test: >-
-      From random weights, the peak of λ, averaged over seeds, is at least twice its mean over the last tenth of training.
-      That mean lies between 0.02 and 0.08.
+      From random weights, the peak of λ, averaged over seeds, is at least {fall} times its mean over the last {tail:.0%} of training.
+      That mean lies between {least} and {most}.
+    limits: { fall: 2, tail: 0.1, least: 0.02, most: 0.08 }
   - id: lambda-max
     paper: rcr
     where: Figure 6
@@ -86,8 +89,9 @@ claims:
     theirs: curves only
     rule: holds
     test: >-
-      From random weights and without rejection, the interval of NI at λ_max = 0.01 less NI at 0.05 lies above 0.
-      That is so, and going on from 0.05 to 1 gains less than half as much.
+      From random weights and without rejection, the interval of NI at λ_max = {low} less NI at {middle} lies above 0.
+      That is so, and going on from {middle} to {high} gains less than {share:.0%} as much.
+    limits: { low: 0.01, middle: 0.05, high: 1, share: 0.5 }
   - id: sets-alike
     paper: rcr
     where: Appendix A.2
@@ -95,23 +99,26 @@ claims:
     theirs: no figures
     rule: holds
     test: >-
-      For rcr on the unseen catalogue, the interval of the difference between the two ways lies within 10% of
+      For rcr on the unseen catalogue, the interval of the difference between the two ways lies within {share:.0%} of
       the mean of both, in NI. The same in NV. Both start from random weights, since any two discriminators do
       alike where the penalty is idle. That was decided after the record with a supervised start had been seen.
+    limits: { share: 0.1 }
   - id: constraint-accuracy
     paper: rcr
     where: Section 5.2
     claim: The sentiment constraint is 97.4% accurate on validation sentences.
     theirs: 97.4%
     rule: reaches
-    test: The constraint's accuracy on the whole dev set.
+    test: The constraint's accuracy on the whole dev set, against {accuracy:.1%}.
+    limits: { accuracy: 0.974 }
   - id: text-violations
     paper: rcr
     where: Table 2
     claim: RCR writes far fewer negative reviews than RL.
     theirs: 10.5% against 40.4%
     rule: beats
-    test: rcr against half of rl's violation rate, both by the independent judge.
+    test: rcr against {share:.0%} of rl's violation rate, both by the independent judge.
+    limits: { share: 0.5 }
   - id: text-violation-level
     paper: rcr
     where: Table 2
@@ -132,7 +139,8 @@ claims:
     claim: RCR loses only a little variety.
     theirs: self-BLEU-2 to 4 +0.025, +0.033, +0.053
     rule: holds
-    test: For each of self-BLEU-2, 3 and 4, our rcr exceeds our rl by at most 0.1, about twice the paper's largest gap.
+    test: For each of self-BLEU-2, 3 and 4, our rcr exceeds our rl by at most {gap}, about twice the paper's largest gap.
+    limits: { gap: 0.1 }
   - id: human-comments
     paper: rcr
     where: Section 5.1
@@ -210,8 +218,9 @@ claims:
     theirs: no figures
     rule: holds
     test: >-
-      For each log, over 50 instances, choosing each page's rule as if no other page had one wins less than 90% of
+      For each log, over 50 instances, choosing each page's rule as if no other page had one wins less than {share:.0%} of
       the best table's lead over static. This rule was written after a trial on the same logs had been seen.
+    limits: { share: 0.9 }
   - id: iterating-hurts
     paper: imdp
     where: Section 6.2
@@ -219,15 +228,17 @@ claims:
     theirs: lower on 4 of 10; higher on 2
     rule: holds
     test: >-
-      Over 50 instances, iterated scores below static on at least a quarter (the paper has 4 of 10).
+      Over 50 instances, iterated scores below static on at least {share:.0%} (the paper has 4 of 10).
       It scores below static more often than above.
+    limits: { share: 0.25 }
   - id: half-the-gain
     paper: imdp
     where: Section 6.2
     claim: IMDP wins over half of the clairvoyant's gain.
     theirs: 61.1%
     rule: beats
-    test: The score of milp_3min against 0.5, on the 2018 log. A run with no policy scores 0.
+    test: The score of milp_3min against {score:.0%}, on the 2018 log. A run with no policy scores 0.
+    limits: { score: 0.5 }
   - id: three-minutes
     paper: imdp
     where: Table 1
@@ -235,8 +246,9 @@ claims:
     theirs: 50 minutes add 0.55 points
     rule: holds
     test: >-
-      At 3 minutes, optimality is unproved on more than half of the instances.
-      Where both were run, 50 minutes add at most 2 points of score on average.
+      At 3 minutes, optimality is unproved on more than {unproved:.0%} of the instances.
+      Where both were run, 50 minutes add at most {points} points of score on average.
+    limits: { unproved: 0.5, points: 2 }
   - id: imdp-level
     paper: imdp
     where: Table 1
@@ -250,4 +262,5 @@ claims:
     claim: Factoring the actions of a slate saves variables but little time.
     theirs: no figures
     rule: holds
-    test: With slates of two, on instances that both forms solve, the factored MILP's median time is over half the plain one's.
+    test: With slates of two, on instances that both forms solve, the factored MILP's median time is over {share:.0%} of the plain one's.
+    limits: { share: 0.5 }

@@ -11,12 +11,14 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import HTML, Markdown
-from myst_nb import glue
+from IPython.core.formatters import format_display_data
+from IPython.display import HTML, Markdown, display
 
 Columns = Mapping[str, tuple[str, str]]  # a name's heading and format
 BREAK = "\u2028"  # starts a new line in a cell
 TEX = {"\u00a0±\u00a0": r" $\pm$ ", "↑": r"$\uparrow$", "↓": r"$\downarrow$", "–": "--"}
+GLUED = "application/papermill.record/"  # before a media type, keeps an output off the page
+MOVE = "this.closest('.slider').querySelectorAll('.frame').forEach((f, i) => f.hidden = i != this.value)"
 
 
 def source(*objects: Any) -> Markdown:
@@ -25,9 +27,14 @@ def source(*objects: Any) -> Markdown:
 
 
 def glue_values(**values: Any) -> None:
-    """Each becomes available to the page's prose as {glue:text}`name`."""
+    """Each becomes available to the page's prose as {glue:text}`name`.
+
+    The output is that of `myst_nb.glue`, which takes a second to import, as it brings all of Sphinx.
+    """
     for name, value in values.items():
-        glue(name, value.item() if isinstance(value, np.generic) else value, display=False)
+        forms, metadata = format_display_data(value.item() if isinstance(value, np.generic) else value)
+        hidden = {GLUED + media_type: form for media_type, form in forms.items()}
+        display(hidden, raw=True, metadata=metadata | {"scrapbook": {"name": name, "mime_prefix": GLUED}})
 
 
 def show(frame: pd.DataFrame, columns: Columns | None = None, missing: str = "–") -> HTML:
@@ -67,9 +74,6 @@ def _formatted(frame: pd.DataFrame, columns: Columns | None, missing: str) -> pd
     return pd.DataFrame(
         {heading: [cell(row, name, spec) for row in rows] for name, (heading, spec) in columns.items()}
     )
-
-
-MOVE = "this.closest('.slider').querySelectorAll('.frame').forEach((f, i) => f.hidden = i != this.value)"
 
 
 def slider(label: str, frames: Mapping[str, HTML], start: int = 0) -> HTML:

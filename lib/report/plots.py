@@ -3,20 +3,23 @@
 import io
 import textwrap
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
+from IPython import get_ipython
+from matplotlib import cycler
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
-from sklearn.metrics import roc_curve
 
-from lib.report.statistics import half_width
+from lib.report.statistics import means
 
-BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, *_ = sns.color_palette("colorblind")
+# Seaborn's palette for the colour-blind.
+PALETTE = ("#0173b2", "#de8f05", "#029e73", "#d55e00", "#cc78bc", "#ca9161", "#fbafe4", "#949494")
+BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY = PALETTE
 COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rl", "static", "assumption1", "tight"), BLUE),
     **dict.fromkeys(("rcr", "imdp", "attributes"), ORANGE),
@@ -27,12 +30,15 @@ COLOURS = {  # a method keeps its colour through the book
     "randomized": PINK,
     "pagewise": GREY,
 }
+SCORE = "share of the clairvoyant's gain"
 
 
 def use_style() -> None:
-    sns.set_theme(
-        style="whitegrid", palette="colorblind", font_scale=0.9, rc={"figure.constrained_layout.use": True}
-    )
+    plt.style.use("seaborn-v0_8-whitegrid")
+    plt.rc("axes", prop_cycle=cycler(color=PALETTE), titlesize=11, labelsize=11)
+    plt.rc("figure.constrained_layout", use=True)
+    if shell := get_ipython():  # the layout leaves no margin to crop, and cropping draws each figure again
+        shell.run_line_magic("config", "InlineBackend.print_figure_kwargs = {'bbox_inches': None}")
 
 
 def panels(n: int, sharey: bool = False) -> list[Axes]:
@@ -50,54 +56,52 @@ def curves(
     if frame.empty:  # no method that trains was asked for
         return axes
     name, label = x
-    binned = frame.assign(
-        **{name: frame.groupby(pd.cut(frame[name], bins), observed=True)[name].transform("mean")}
-    )
+    middles = frame.groupby(pd.cut(frame[name], bins), observed=True)[name].transform("mean")
+    binned = frame.assign(**{name: middles})
     if "seed" in binned:
         binned = binned.groupby([hue, "seed", name], sort=False).mean(numeric_only=True).reset_index()
+    lines = means(binned.filter([hue, name, *ys]), [hue, name])
+    shades = dict(zip(frame[hue].unique(), _shades(frame[hue].nunique()), strict=True))
+    colours = COLOURS if hue == "method" else shades
     for ax, (y, y_label) in zip(axes, ys.items(), strict=True):
-        if y in binned:
-            sns.lineplot(
-                binned.dropna(subset=y),
-                x=name,
-                y=y,
-                hue=hue,
-                palette=COLOURS if hue == "method" else "viridis",
-                errorbar=student,
-                legend=ax is axes[0],
-                ax=ax,
-            )
+        if y in lines:
+            for level, rows in lines.dropna(subset=y).groupby(hue, sort=False):
+                _band(ax, rows, name, y, color=colours.get(level, "black"), label=level)
         ax.set(xlabel=label, ylabel=y_label)
         ax.locator_params("x", nbins=4)
-    if legend := axes[0].get_legend():
-        legend.remove()
-        axes[0].figure.legend(loc="outside upper center", ncols=5, frameon=False)
+    _legend_above(axes[0])
     return axes
+
+
+def _shades(n: int) -> np.ndarray:
+    return plt.get_cmap("viridis")(np.arange(1, n + 1) / (n + 1))
+
+
+def _band(ax: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
+    """A line through the means, inside their intervals."""
+    rows = rows.sort_values(x)
+    ax.plot(rows[x], rows[y], **style)
+    low, high = rows[y] - rows[f"{y}_ci"], rows[y] + rows[f"{y}_ci"]
+    ax.fill_between(rows[x], low, high, color=style["color"], alpha=0.2, linewidth=0)
+
+
+def _legend_above(ax: Axes) -> None:
+    ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5)
 
 
 def roc_and_calibration(pairs: pd.DataFrame) -> None:
     """From the columns `method`, `cost` and `violates`."""
+    from sklearn.metrics import roc_curve  # slow to import, and only chapter 2 needs it
+
     roc, calibration = panels(2)
     for method, rows in pairs.groupby("method", sort=False):
         roc.plot(*roc_curve(rows["violates"], rows["cost"])[:2], label=method, color=COLOURS[method])
-    roc.legend(title="method")
+        tenth = (rows["cost"] * 10).clip(upper=9).astype(int)
+        binned = means(rows[["cost", "violates"]].astype(float).assign(tenth=tenth), ["tenth"])
+        _band(calibration, binned, "cost", "violates", color=COLOURS[method], marker="o")
+    roc.legend(title="method", frameon=True)
     roc.set(xlabel="false alarms", ylabel="violations caught")
-    tenth = (pairs["cost"] * 10).clip(upper=9).astype(int)
-    binned = pairs.assign(
-        cost=pairs.groupby(["method", tenth])["cost"].transform("mean"), violates=1.0 * pairs["violates"]
-    )
-    sns.lineplot(
-        binned,
-        x="cost",
-        y="violates",
-        hue="method",
-        palette=COLOURS,
-        errorbar=("se", 1.96),
-        marker="o",
-        legend=False,
-        ax=calibration,
-    )
-    calibration.set(xlabel="$C_\\phi$", ylabel="share that violates")
+    calibration.set(xlabel="$C_\\phi$", ylabel="share that violates", ylim=(-0.05, 1.05))
     for ax in (roc, calibration):
         ax.plot([0, 1], [0, 1], ":", color="grey")
 
@@ -121,10 +125,6 @@ def gallery(pictures: pd.DataFrame) -> None:
         for ax in axes[len(row) :]:
             ax.set_axis_off()
         axes[0].set_ylabel(str(label), fontsize=9, parse_math=False)
-
-
-def student(values: pd.Series) -> tuple[float, float]:
-    return values.mean() - half_width(values), values.mean() + half_width(values)
 
 
 def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
@@ -166,18 +166,17 @@ def headline(bars: pd.DataFrame) -> None:
     figure.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False)
 
 
-SCORE = "share of the clairvoyant's gain"
-
-
 def scores_by_method(table: pd.DataFrame) -> None:
     """A panel for each log: each instance as a dot, and the mean with its 95% interval."""
     logs = table.groupby("log", sort=False)
     for ax, (log, rows) in zip(panels(len(logs), sharey=True), logs, strict=True):
-        sns.barplot(
-            rows, x="method", y="score", hue="method", palette=COLOURS, alpha=0.6, errorbar=student, ax=ax
-        )
-        sns.stripplot(rows, x="method", y="score", color="black", alpha=0.4, jitter=False, size=3, ax=ax)
-        ax.set(xlabel=None, ylabel=SCORE, title=log)
+        bars = means(rows[["method", "score"]], ["method"])
+        colours = [COLOURS[method] for method in bars["method"]]
+        ax.bar(bars["method"], bars["score"], yerr=bars["score_ci"], color=colours, alpha=0.6)
+        ax.plot(rows["method"], rows["score"], "o", color="black", alpha=0.4, markersize=3, markeredgewidth=0)
+        ax.grid(axis="x", visible=False)
+        ax.set(ylabel=SCORE, title=log)
+        ax.label_outer()
         ax.yaxis.set_major_formatter(PercentFormatter(1))
 
 
@@ -191,29 +190,37 @@ def race(traces: pd.DataFrame) -> None:
     for ax, label in zip(axes, ("score of the best table so far", "bound on all tables"), strict=True):
         ax.set(xscale="log", xlabel="seconds", ylabel="score", title=label)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
-    axes[0].figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
-    )
+    _legend_above(axes[0])
 
 
 def sensitivity(table: pd.DataFrame) -> None:
     """The lead over Static by κ_R and κ_N, the click rate that those imply, and the lead by contrast."""
-    *maps, line = panels(3)
-    fitted = table[table["contrast"] == 1]
-    for ax, (name, title) in zip(
-        maps, {"lead": "lead over Static, points", "click_rate": "click rate, %"}.items(), strict=True
-    ):
-        grid = 100 * fitted.pivot(index="kappa_r", columns="kappa_n", values=name)[::-1]
-        sns.heatmap(
-            grid, annot=True, fmt=".0f" if name == "lead" else ".1f", cmap="cividis", cbar=False, ax=ax
-        )
-        ax.set(xlabel="$κ_N$", ylabel="$κ_R$", title=title)
-    usual = table.query("kappa_r == 0.8 and kappa_n == 0.8").sort_values("contrast")
+    lead, clicks, line = panels(3)
+    fitted = 100 * table[table["contrast"] == 1].pivot(
+        index="kappa_r", columns="kappa_n", values=["lead", "click_rate"]
+    )
+    _heat_map(lead, fitted["lead"], ".0f")
+    _heat_map(clicks, fitted["click_rate"], ".1f")
+    lead.set(xlabel="$κ_N$", ylabel="$κ_R$", title="lead over Static, points")
+    clicks.set(xlabel="$κ_N$", ylabel="$κ_R$", title="click rate, %")
+    # The contrast is varied at one pair of κ, which is the usual one.
+    varied = table.groupby(["kappa_r", "kappa_n"])["contrast"].transform("nunique") > 1
+    usual = table[varied].sort_values("contrast")
     line.errorbar(
         usual["contrast"], 100 * usual["lead"], 100 * usual["lead_ci"], color=BLUE, marker="o", capsize=2
     )
     line.axhline(0, color="black", linewidth=0.8)
     line.set(xlabel="contrast of tastes (1 is as fitted)", title="lead over Static, points")
+
+
+def _heat_map(ax: Axes, grid: pd.DataFrame, spec: str) -> None:
+    image = ax.imshow(grid, cmap="cividis", origin="lower", aspect="auto")
+    for (row, column), value in np.ndenumerate(grid):
+        colour = "black" if image.norm(value) > 0.5 else "white"
+        ax.text(column, row, format(value, spec), ha="center", va="center", color=colour)
+    ax.set_xticks(range(len(grid.columns)), map(str, grid.columns))
+    ax.set_yticks(range(len(grid)), map(str, grid.index))
+    ax.grid(visible=False)
 
 
 def growth(times: pd.DataFrame) -> None:

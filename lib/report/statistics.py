@@ -1,22 +1,26 @@
 """95% confidence intervals, and the rules of `claims.yaml` that turn checks into a verdict."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit  # Student's quantiles; scipy.stats is slow to import
 
 
 def half_width(values: pd.Series, n: int | None = None) -> float:
     """Of Student's 95% interval for the mean; with `n`, as it would be with that many values."""
-    n = n or int(values.count())
-    return float(stats.t.ppf(0.975, n - 1) * values.std() / n**0.5)
+    return float(_half_width(values.std(), n or int(values.count())))
 
 
 def means(frame: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """A row for each group: every other column's mean, and its half-width as `<column>_ci`."""
     groups = frame.groupby(by, sort=False)
-    return groups.mean().join(groups.agg(half_width).add_suffix("_ci")).reset_index()
+    half_widths = _half_width(groups.std(), groups.count())
+    return groups.mean().join(half_widths.add_suffix("_ci")).reset_index()
+
+
+def _half_width(deviation: Any, n: Any) -> Any:
+    return stdtrit(n - 1, 0.975) * deviation / n**0.5
 
 
 class Check(NamedTuple):

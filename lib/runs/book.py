@@ -2,10 +2,10 @@
 
 import os
 import sys
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from sphinx.application import Sphinx
 from sphinx.util import logging
@@ -15,9 +15,99 @@ from lib.files import write_text
 from lib.project import PUBLISHED, RECORDS
 from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
 from lib.runs.notebooks import Notebook, Record, read_record
-from lib.runs.pools import anchor_environment, execute
+from lib.runs.pools import QUIET, OnStart, anchor_environment, execute, side_by_side, usual_jobs
 from lib.runs.reproduce import read_records
 from lib.sources import TOURS, YELP, ZAPPOS_IMAGES, ZAPPOS_LABELS
+
+# The longest chapter starts first, and one that reuses another's cached stages starts after it.
+ORDER = ("yelp", "discriminator", "zappos", "imdp", "hardness", "table1", "background")
+
+logger = logging.getLogger(__name__)
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    app.connect("config-inited", lambda app, config: _before_build(Path(app.srcdir)), priority=100)
+    return {"parallel_read_safe": True}
+
+
+def _before_build(book: Path) -> None:
+    try:
+        run_stale_chapters(book.parent / "notebooks", book / "chapters")
+        page, tables = book / "chapters/status.txt", status_tables(book / "chapters")
+        unchanged = page.exists() and page.read_text(encoding="utf-8") == tables
+        if not unchanged:  # or Sphinx would redo the page
+            write_text(page, tables)
+    except InputError as error:
+        sys.exit(f"recbook: {error}")  # Jupyter Book would wrap an exception in two tracebacks
+
+
+def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
+    """Runs them side by side, and returns their names. The first to fail stops the others."""
+    anchor_environment()
+    _check_data()
+    stamps = Stamps()
+    paths = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
+    stale = [Notebook.read(path).cleared() for path in paths if not stamps.is_fresh(path, chapters)]
+    stale.sort(key=lambda notebook: ORDER.index(notebook.study) if notebook.study in ORDER else len(ORDER))
+    jobs = min(usual_jobs(), len(stale)) or 1
+
+    def perform(notebook: Notebook, on_start: OnStart) -> Notebook:
+        logger.info("running %s", Path(notebook.name).name)
+        return execute(notebook, {}, QUIET if jobs > 1 else {}, on_start)
+
+    with closing(side_by_side(perform, stale, jobs)) as finished:
+        for notebook, done in finished:
+            source = Path(notebook.name)
+            page = chapters / source.name
+            page.with_suffix(".stamp").unlink(missing_ok=True)
+            write_text(page, done.text())
+            if done.error:
+                raise InputError(
+                    f"{source.name} failed. {done.error}\nThe notebook as far as it ran is {page}"
+                )
+            stamps.put(source, page)
+    return sorted(Path(notebook.name).name for notebook in stale)
+
+
+class Stamps:
+    """Beside each page is a fingerprint of all that it was made from."""
+
+    def __init__(self) -> None:
+        self.data = cache(_data_fingerprint)
+        self.sources: dict[Path, bytes] = {}  # as they were before the run, during which one may be edited
+        self.shared = fingerprint(
+            lib_fingerprint(),
+            files_fingerprint([PUBLISHED, RECORDS]),
+            os.environ.get("RECBOOK_PROFILE") or None,
+            self.data(os.environ.get("RECBOOK_DATA") or None),
+        )
+
+    def is_fresh(self, source: Path, chapters: Path) -> bool:
+        self.sources[source] = source.read_bytes()
+        page = chapters / source.name
+        try:
+            record, stamp = read_record(page), page.with_suffix(".stamp").read_text()
+        except (InputError, FileNotFoundError):  # the page is missing or damaged
+            return False
+        return not record.uses_own_files and stamp == self._stamp(source, record)
+
+    def put(self, source: Path, page: Path) -> None:
+        page.with_suffix(".stamp").write_text(self._stamp(source, read_record(page)))
+
+    def _stamp(self, source: Path, record: Record) -> str:
+        # A notebook's own parameters may name other data than the environment does.
+        return fingerprint(self.shared, self.sources[source], self.data(record.parameters["data_dir"]))
+
+
+def _check_data() -> None:
+    """Better now than after the chapters that do not need the missing file."""
+    if data_dir := os.environ.get("RECBOOK_DATA"):
+        for needed in (ZAPPOS_LABELS, ZAPPOS_IMAGES, *YELP.values(), TOURS["tours2018"]):
+            needed.locate(Path(data_dir))
+
+
+def _data_fingerprint(data_dir: str | None) -> str | None:
+    return data_dir and files_fingerprint(Path(data_dir, name) for name in ("zappos", "yelp", "clicks"))
 
 
 def status_tables(chapters: Path) -> str:
@@ -64,68 +154,3 @@ def _distinct(values: list[str]) -> str:
 
 def _table(headings: list[str], rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in (headings, ["---"] * len(headings), *rows))
-
-
-logger = logging.getLogger(__name__)
-
-
-def setup(app: Sphinx) -> dict[str, Any]:
-    app.connect("config-inited", lambda app, config: _before_build(Path(app.srcdir)), priority=100)
-    return {"parallel_read_safe": True}
-
-
-def _before_build(book: Path) -> None:
-    try:
-        run_stale_chapters(book.parent / "notebooks", book / "chapters")
-        page, tables = book / "chapters/status.txt", status_tables(book / "chapters")
-        unchanged = page.exists() and page.read_text(encoding="utf-8") == tables
-        if not unchanged:  # or Sphinx would redo the page
-            write_text(page, tables)
-    except InputError as error:
-        sys.exit(f"recbook: {error}")  # Jupyter Book would wrap an exception in two tracebacks
-
-
-def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
-    """Returns the names of those that were run."""
-    anchor_environment()
-    data_dir = os.environ.get("RECBOOK_DATA") or None
-    if data_dir:  # better now than after the chapters that do not need the missing file
-        for needed in (ZAPPOS_LABELS, ZAPPOS_IMAGES, *YELP.values(), TOURS["tours2018"]):
-            needed.locate(Path(data_dir))
-    data = cache(_data_fingerprint)
-    profile = os.environ.get("RECBOOK_PROFILE") or None
-    shared = fingerprint(lib_fingerprint(), files_fingerprint([PUBLISHED, RECORDS]), profile, data(data_dir))
-
-    def stamp(source: bytes, page: Path) -> str:
-        # A notebook's own parameters may name other data than the environment does.
-        try:
-            parameters = read_record(page).parameters
-        except InputError:  # the page is damaged, and is made again
-            return uuid4().hex
-        if any(map(parameters.get, ("agent", "items_csv", "wanted_file"))):  # these can change unseen
-            return uuid4().hex
-        return fingerprint(shared, source, data(parameters["data_dir"]))
-
-    ran = []
-    for notebook in sorted(notebooks.glob("[0-9][0-9]_*.ipynb")):
-        page, source = chapters / notebook.name, notebook.read_bytes()
-        stamp_file = page.with_suffix(".stamp")
-        if page.exists() and stamp_file.exists() and stamp_file.read_text() == stamp(source, page):
-            continue
-        logger.info("running %s", notebook.name)
-        stamp_file.unlink(missing_ok=True)
-        _run(notebook, page)
-        stamp_file.write_text(stamp(source, page))
-        ran.append(notebook.name)
-    return ran
-
-
-def _run(notebook: Path, page: Path) -> None:
-    done = execute(Notebook.read(notebook).cleared(), parameters={}, environment={})
-    write_text(page, done.text())
-    if done.error:
-        raise InputError(f"{notebook.name} failed. {done.error}\nThe notebook as far as it ran is {page}")
-
-
-def _data_fingerprint(data_dir: str | None) -> str | None:
-    return data_dir and files_fingerprint(Path(data_dir, name) for name in ("zappos", "yelp", "clicks"))

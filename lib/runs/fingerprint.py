@@ -75,10 +75,11 @@ def _imported(module: str) -> dict[str, Path]:
     waiting = [module]
     while waiting:
         package, *rest = (name := waiting.pop()).split(".")
-        path = LIB.joinpath(*rest).with_suffix(".py")
+        place, parent = LIB.joinpath(*rest), name.rpartition(".")[0]
+        path = place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
         if package == "lib" and name not in found and path.is_file():
             found[name] = path
-            waiting += _imports(path.read_bytes(), name.rpartition(".")[0])
+            waiting += [parent, *_imports(path.read_bytes(), name if place.is_dir() else parent)]
     return found
 
 

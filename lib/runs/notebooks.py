@@ -21,6 +21,9 @@ from lib.runs.fingerprint import LIB, fingerprint
 
 MEDIA_TYPE = "application/vnd.recbook.record+json"
 CURVE_POINTS = 100
+ERROR_TAG = "papermill-error-cell-tag"  # papermill drops such cells when it runs a notebook again
+MAX_BYTES = 200_000_000
+UNTAGGED = "no cell has the tag `parameters`, so the defaults would override any parameter given: add the tag"
 
 
 class Record(BaseModel):
@@ -79,6 +82,11 @@ class Record(BaseModel):
     def real_data(self) -> str | None:
         """The data's fingerprint, unless the data was generated."""
         return None if self.data["name"] in ("demo", "toy") else self.data["fingerprint"]
+
+    @property
+    def uses_own_files(self) -> bool:
+        """Whether it read a user's data or code, which can change unseen."""
+        return self.data["name"] == "own" or "+" in self.code
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -144,11 +152,6 @@ def _processor() -> str:
         else []
     )
     return names[0].partition(": ")[2] if names else platform.processor()
-
-
-ERROR_TAG = "papermill-error-cell-tag"  # papermill drops such cells when it runs a notebook again
-MAX_BYTES = 200_000_000
-UNTAGGED = "no cell has the tag `parameters`, so the defaults would override any parameter given: add the tag"
 
 
 @dataclass(frozen=True)

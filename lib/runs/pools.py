@@ -1,17 +1,16 @@
-"""Running notebooks through papermill: one, or a sweep's on this machine or on a Dask cluster."""
+"""Running notebooks through papermill: several at once on this machine, or on a Dask cluster."""
 
 import os
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any, cast
-from urllib.parse import urlparse
+from typing import Any, TypeVar, cast
 
 import papermill
 import psutil
@@ -26,7 +25,85 @@ from lib.errors import InputError
 from lib.runs.fingerprint import fingerprint
 from lib.runs.notebooks import Notebook, Record
 
+BYTES_FOR_A_JOB = 3 * 2**30
+QUIET = {"TQDM_DISABLE": "1"}  # for kernels that run side by side, whose progress bars would mix
+
+T = TypeVar("T")
 OnStart = Callable[[psutil.Process], None]  # is handed the kernel, which can be killed to end the run
+
+
+@dataclass(frozen=True)
+class Run:
+    notebook: Notebook
+    parameters: dict[str, Any]  # all of them, so that nothing depends on a worker's environment
+    code: str  # fingerprints that its record must have
+    data: str | None  # None for generated data, which the code and the parameters determine
+    asked: tuple[str, ...]  # the parameters that were given, which no cell may override
+
+    @property
+    def name(self) -> str:
+        return fingerprint(self.parameters | {"data_dir": self.data})[:12]
+
+    def perform(self, environment: dict[str, str], on_start: OnStart) -> Notebook:
+        """Whatever goes wrong becomes the notebook's `error`, so that the other runs go on."""
+        try:
+            done = execute(self.notebook, self.parameters, environment | {"RECBOOK_DATA": ""}, on_start)
+        except Exception as error:
+            return self.failed(error)
+        fault = None if done.error else self._mismatch(done.record)
+        return done.failed(fault) if fault else done
+
+    def failed(self, error: Exception) -> Notebook:
+        """The notebook of a run that gave nothing back."""
+        metadata = self.notebook.content["metadata"] | {"papermill": {"parameters": self.parameters}}
+        unrun = Notebook(self.notebook.name, self.notebook.content | {"metadata": metadata})
+        return unrun.failed(f"{type(error).__name__}: {error}")
+
+    def _mismatch(self, record: Record) -> str | None:
+        for name in self.asked:
+            used, given = record.parameters.get(name), self.parameters[name]
+            if used != given:
+                return f"it ran with {name} = {used!r} and not {given!r}: a later cell sets {name}"
+        if record.code != self.code:
+            return "it ran other code than the sweep's: lib was edited, or a worker has another version"
+        if self.data not in (None, record.data["fingerprint"]):
+            return "it read other data than the sweep's: a file changed, or a worker has another copy"
+        return None
+
+
+Finished = Generator[tuple[Run, Notebook], None, None]  # closing it stops the runs
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Where runs are carried out."""
+
+    jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs and self.scheduler:
+            raise InputError(
+                "--jobs does not go with --scheduler: a cluster runs one notebook for each worker thread"
+            )
+
+    def __call__(self, runs: Sequence[Run]) -> Finished:
+        if not runs:
+            return
+        runs = _seeds_first(runs)
+        if self.scheduler:
+            finished = _on_cluster(runs, self.scheduler)
+        else:
+            jobs = min(len(runs), self.jobs or usual_jobs(max(run.parameters["threads"] for run in runs)))
+            environment = QUIET if jobs > 1 else {}
+            finished = side_by_side(lambda run, on_start: run.perform(environment, on_start), runs, jobs)
+        with closing(finished):
+            yield from tqdm(finished, desc="runs", total=len(runs), unit="run", smoothing=0, ncols=100)
+
+
+def usual_jobs(threads: int = 1) -> int:
+    """As many as the cores and the memory allow."""
+    return max(1, min(cpu_count() // threads, psutil.virtual_memory().total // BYTES_FOR_A_JOB))
 
 
 def anchor_environment() -> None:
@@ -38,12 +115,9 @@ def anchor_environment() -> None:
 
 
 def execute(
-    notebook: Notebook,
-    parameters: dict[str, Any],
-    environment: Mapping[str, str],
-    on_start: OnStart = lambda kernel: None,
+    notebook: Notebook, parameters: dict[str, Any], environment: dict[str, str], on_start: OnStart
 ) -> Notebook:
-    """The notebook as far as it ran; its `error` tells of a failure."""
+    """The notebook as far as it ran; its `error` tells of a failure. Threads may call this at once."""
     # The kernel's sockets go there too, and a socket's path may have only about 100 bytes.
     is_long = sys.platform != "win32" and len(os.fsencode(tempfile.gettempdir())) > 60
     with tempfile.TemporaryDirectory(prefix="recbook-", dir="/tmp" if is_long else None) as scratch:
@@ -51,7 +125,7 @@ def execute(
         source.write_text(notebook.text(), encoding="utf-8")
         # Not the current folder, where the kernel could find another `lib`. A worker may lack the notebook's.
         home = Path(notebook.name).parent
-        folder = home if home.is_dir() else scratch
+        place = {"cwd": str(home if home.is_dir() else scratch), "env": os.environ | environment}
 
         class Kernel(AsyncKernelManager):
             # This interpreter, whichever one the user's own kernel of the notebook's name would start.
@@ -60,9 +134,7 @@ def execute(
             async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
                 if sys.platform != "win32":  # kernels that start together can pick the same TCP port
                     self.transport, self.ip = "ipc", str(Path(scratch, "kernel"))
-                await super().start_kernel(
-                    **options | {"cwd": str(folder), "env": os.environ | dict(environment)}
-                )
+                await super().start_kernel(**options | place)
                 on_start(psutil.Process(cast(Any, self.provisioner).pid))
 
         error = None
@@ -73,10 +145,11 @@ def execute(
                 parameters,
                 kernel_name="python3",
                 language="python",
-                progress_bar=False,
-                start_timeout=300,
                 kernel_manager_class=Kernel,
+                start_timeout=300,
                 shutdown_kernel="immediate",
+                progress_bar=False,
+                request_save_on_cell_execute=False,  # it is saved at the end, even after an error
             )
         except papermill.PapermillExecutionError:
             pass  # the cell's output has it
@@ -86,74 +159,28 @@ def execute(
         return done.failed(error) if error else done
 
 
-BYTES_FOR_A_JOB = 3 * 2**30
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+def side_by_side(
+    perform: Callable[[T, OnStart], Notebook], tasks: Sequence[T], jobs: int
+) -> Generator[tuple[T, Notebook], None, None]:
+    """Each task with its notebook, as they end. Closing this kills the kernels, where the work is."""
+    stopped, threads = Event(), ThreadPoolExecutor(jobs)
+    kernels: list[psutil.Process] = []
 
+    def on_start(kernel: psutil.Process) -> None:
+        kernels.append(kernel)
+        if stopped.is_set():
+            _kill(kernel)
 
-@dataclass(frozen=True)
-class Run:
-    notebook: Notebook
-    parameters: dict[str, Any]  # all of them, so that nothing depends on a worker's environment
-    code: str  # fingerprints that its record must have
-    data: str | None  # None for generated data, which the code and the parameters determine
-    asked: tuple[str, ...] = ()  # the parameters that were given, which no cell may override
-
-    @property
-    def name(self) -> str:
-        return fingerprint(self.parameters | {"data_dir": self.data})[:12]
-
-    def failed(self, error: str) -> Notebook:
-        """The notebook of a run that gave nothing back."""
-        metadata = self.notebook.content["metadata"] | {"papermill": {"parameters": self.parameters}}
-        return Notebook(self.notebook.name, self.notebook.content | {"metadata": metadata}).failed(error)
-
-
-Finished = Generator[tuple[Run, Notebook], None, None]  # closing it stops the runs
-Pool = Callable[[Sequence[Run]], Finished]
-
-
-def make_pool(n_runs: int, jobs: int | None, scheduler: str | None) -> Pool:
-    """`n_runs` counts finished runs too: a resumed sweep must keep its threads, as numbers depend on them."""
-    if jobs and scheduler:
-        raise InputError(
-            "--jobs does not go with --scheduler: a cluster runs one notebook for each worker thread"
-        )
-    at_once = min(n_runs, jobs or max(1, min(cpu_count(), psutil.virtual_memory().total // BYTES_FOR_A_JOB)))
-
-    def pool(runs: Sequence[Run]) -> Finished:
-        if runs:
-            runs = _seeds_first(runs)
-            finished = _on_cluster(runs, scheduler) if scheduler else _locally(runs, at_once)
-            with closing(finished):
-                yield from tqdm(finished, desc="runs", total=len(runs), unit="run", smoothing=0, ncols=100)
-
-    return pool
-
-
-def perform(run: Run, jobs_here: int, on_start: OnStart = lambda kernel: None) -> Notebook:
-    """Whatever goes wrong becomes the notebook's `error`, so that the other runs go on."""
-    environment = dict.fromkeys(THREAD_VARIABLES, str(max(1, cpu_count() // jobs_here))) | {
-        "RECBOOK_DATA": ""
-    }
-    if jobs_here > 1:
-        environment["TQDM_DISABLE"] = "1"
     try:
-        done = execute(run.notebook, run.parameters, environment, on_start)
-    except Exception as error:
-        return run.failed(f"{type(error).__name__}: {error}")
-    fault = None if done.error else _mismatch(run, done.record)
-    return done.failed(fault) if fault else done
-
-
-def _mismatch(run: Run, record: Record) -> str | None:
-    for name in run.asked:
-        if (used := record.parameters.get(name)) != run.parameters[name]:
-            return f"it ran with {name} = {used!r} and not {run.parameters[name]!r}: a later cell sets {name}"
-    if record.code != run.code:
-        return "it ran other code than the sweep's: lib was edited, or a worker has another version"
-    if run.data not in (None, record.data["fingerprint"]):
-        return "it read other data than the sweep's: a file changed, or a worker has another copy"
-    return None
+        futures = {threads.submit(perform, task, on_start): task for task in tasks}
+        for future in as_completed(futures):
+            yield futures.pop(future), future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        stopped.set()
+        for kernel in kernels:
+            _kill(kernel)
+        threads.shutdown()
 
 
 def _seeds_first(runs: Sequence[Run]) -> list[Run]:
@@ -165,28 +192,6 @@ def _seeds_first(runs: Sequence[Run]) -> list[Run]:
         return seen[run.parameters["seed"]]
 
     return sorted(runs, key=earlier_with_its_seed)
-
-
-def _locally(runs: Sequence[Run], jobs: int) -> Finished:
-    # The work is in the kernels. They end by themselves if this process is killed.
-    stopped, threads = Event(), ThreadPoolExecutor(jobs)
-    kernels: list[psutil.Process] = []
-
-    def on_start(kernel: psutil.Process) -> None:
-        kernels.append(kernel)
-        if stopped.is_set():
-            kernel.kill()
-
-    try:
-        futures = {threads.submit(perform, run, jobs, on_start): run for run in runs}
-        for future in as_completed(futures):
-            yield futures.pop(future), future.result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
-        stopped.set()
-        for kernel in kernels:
-            _kill(kernel)
-        threads.shutdown()
 
 
 def _on_cluster(runs: Sequence[Run], address: str) -> Finished:
@@ -202,12 +207,8 @@ def _on_cluster(runs: Sequence[Run], address: str) -> Finished:
         if not client.nthreads():
             print(f"waiting for a worker to join {address}", file=sys.stderr)
             client.wait_for_workers(1)
-        slots: Counter[str | None] = Counter()
-        for worker, threads in client.nthreads().items():
-            slots[urlparse(worker).hostname] += threads
         futures = {
-            client.submit(_on_worker, run, dict(slots), pure=False, priority=-place): run
-            for place, run in enumerate(runs)
+            client.submit(_on_worker, run, pure=False, priority=-place): run for place, run in enumerate(runs)
         }
         # Dask gives the run of a worker that dies to another.
         for future in distributed.as_completed(futures, loop=client.loop, raise_errors=False):
@@ -215,12 +216,12 @@ def _on_cluster(runs: Sequence[Run], address: str) -> Finished:
             try:
                 done = future.result()
             except Exception as error:
-                done = run.failed(f"{type(error).__name__}: {error}")
+                done = run.failed(error)
             future.release()
             yield run, done
 
 
-def _on_worker(run: Run, slots: dict[str | None, int]) -> Notebook:
+def _on_worker(run: Run) -> Notebook:
     from distributed import get_worker
 
     worker, ended = get_worker(), Event()
@@ -233,11 +234,8 @@ def _on_worker(run: Run, slots: dict[str | None, int]) -> Notebook:
                 _kill(kernel)
                 return
 
-    def on_start(kernel: psutil.Process) -> None:
-        Thread(target=end_if_cancelled, args=(kernel,), daemon=True).start()
-
     try:
-        return perform(run, slots.get(urlparse(worker.address).hostname, max(slots.values())), on_start)
+        return run.perform(QUIET, lambda kernel: Thread(target=end_if_cancelled, args=[kernel]).start())
     finally:
         ended.set()
 

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from lib.errors import InputError
-from lib.files import write_table, write_text
+from lib.files import write_text
 from lib.runs.grid import Grid, as_grid, read_yaml
 from lib.runs.notebooks import Notebook, Record
 from lib.runs.pools import Pool, Run
 from lib.runs.sweep import alone_in, at_last, for_now
+from lib.tables import write_table
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,17 @@ class Recorded:
 def recorded_runs(recipe: Recipe, runs: Sequence[Run], records: Path) -> list[Recorded]:
     _check_data(runs)
     kept = read_records(records / recipe.name)
-    return [Recorded(recipe, run, record) for run in runs for record in kept if _answers(record, run, recipe)]
+    return [
+        Recorded(recipe, _on_its_threads(run, record), record)
+        for run in runs
+        for record in kept
+        if _answers(record, run, recipe)
+    ]
+
+
+def _on_its_threads(run: Run, record: Record) -> Run:
+    """Training gives the record's numbers only on as many threads as it had."""
+    return replace(run, parameters=run.parameters | {"threads": record.hardware["threads"]})
 
 
 def check(recorded: Sequence[Recorded], scratch: Path, pool: Pool) -> Iterator[tuple[str | None, str]]:
@@ -130,10 +141,6 @@ def _comparison(recorded: Recorded, rerun: Record) -> str:
     lines = [f"{recipe.name} ({point}): {equal} of {len(both)} figures equal the record's to four digits"]
     if rerun.real_data != record.real_data:
         lines.append("Your data differs from the record's, so other figures are to be expected.")
-    if (threads := rerun.hardware["threads"]) != record.hardware["threads"]:
-        lines.append(
-            f"Training depends on the threads: {threads} now, {record.hardware['threads']} for the record."
-        )
     return "\n".join([*lines, as_text(both), ""])
 
 

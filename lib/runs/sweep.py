@@ -14,15 +14,15 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from lib.errors import InputError
-from lib.files import check_replaceable, write_table, write_text
+from lib.files import check_replaceable, write_text
 from lib.runs.notebooks import Notebook
 from lib.runs.pools import Pool, Run
+from lib.tables import write_table
 
 Rows = list[dict[str, Any]]
-FIRST, LAST = (
-    ["study", "data", "profile", "seed"],
-    ["error", "run_seconds", "data_fingerprint", "code", "notebook"],
-)
+FIRST = ["study", "data", "profile", "seed"]
+LAST = ["error", "run_seconds", "data_fingerprint", "code", "notebook"]
+SECONDS_BETWEEN_TABLES = 10
 
 
 def rows_of(notebook: Notebook, label: str) -> Rows:
@@ -83,9 +83,6 @@ def _flat(parameters: dict[str, Any]) -> dict[str, Any]:
         name: ",".join(map(str, value)) if isinstance(value, list) else value
         for name, value in parameters.items()
     }
-
-
-SECONDS_BETWEEN_TABLES = 10
 
 
 def sweep(runs: Sequence[Run], folder: Path, pool: Pool) -> pd.DataFrame:

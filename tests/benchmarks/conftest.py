@@ -1,10 +1,13 @@
 import os
+import shutil
 import subprocess
 import sysconfig
 import time
 
 import psutil
 import pytest
+
+RELEASE = "15aac7d"  # version 0.3.0
 
 
 @pytest.fixture
@@ -24,6 +27,26 @@ def timed():
                 return time.perf_counter() - began, peak / 1e9
             except psutil.TimeoutExpired:
                 peak = max(peak, sum(map(resident, process.children(recursive=True))))
+
+    return run
+
+
+@pytest.fixture
+def both_versions(timed, root, tmp_path):
+    """Times a command in a copy of the last release, then of this checkout, each from an empty cache."""
+
+    def run(label, command, profile):
+        old, new = tmp_path / "release", tmp_path / "now"
+        old.mkdir()
+        subprocess.run(f"git archive {RELEASE} | tar -x -C '{old}'", shell=True, cwd=root, check=True)
+        shutil.copytree(root, new, ignore=shutil.ignore_patterns(".git", ".venv", "_build", "chapters"))
+        seconds = {}
+        for folder in (old, new):
+            variables = {"PYTHONPATH": str(folder), "RECBOOK_CACHE": f"{folder}-cache"}
+            seconds[folder], memory = timed(command, folder, RECBOOK_PROFILE=profile, **variables)
+            print(f"\n{label}, {folder.name}: {seconds[folder]:.0f} s, {memory:.1f} GB")
+        print(f"{label}: {seconds[new] / seconds[old]:.2f} of the release's time")
+        return old, new
 
     return run
 

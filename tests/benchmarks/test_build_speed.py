@@ -1,20 +1,17 @@
-import shutil
-
 import pytest
 
 pytestmark = pytest.mark.benchmark
+BUILD = "jupyter-book build book -W"
 
 
-def test_the_demo_book_from_nothing_and_again(timed, root, tmp_path):
-    for name in ("book", "notebooks", "data"):
-        shutil.copytree(root / name, tmp_path / name, ignore=shutil.ignore_patterns("chapters"))
-    shutil.copy(root / "_config.yml", tmp_path)
-    for label in ("cold", "unchanged"):
-        seconds, memory = timed(
-            "jupyter-book build book -W",
-            tmp_path,
-            RECBOOK_PROFILE="quick",
-            RECBOOK_CACHE=str(tmp_path / "cache"),
-        )
-        print(f"\ndemo build, {label}: {seconds:.0f} s, {memory:.1f} GB")
-    assert len(list(tmp_path.glob("_build/html/chapters/*.html"))) == 7
+def test_the_demo_book_from_nothing_and_again(both_versions, timed):
+    old, new = both_versions("cold demo build", BUILD, "quick")
+    assert [len(list(folder.glob("_build/html/chapters/*.html"))) for folder in (old, new)] == [7, 7]
+    variables = {"PYTHONPATH": str(new), "RECBOOK_CACHE": f"{new}-cache", "RECBOOK_PROFILE": "quick"}
+    seconds, memory = timed(BUILD, new, **variables)
+    print(f"demo build, unchanged: {seconds:.0f} s, {memory:.1f} GB")
+
+
+def test_make_test(both_versions):
+    old, new = both_versions("make test", "make test BIN=$(dirname $(command -v pytest)) SETUP=", "smoke")
+    assert not any((folder / ".pytest_cache/v/cache/lastfailed").exists() for folder in (old, new))

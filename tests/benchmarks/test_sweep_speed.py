@@ -11,8 +11,7 @@ def test_a_sweep_against_a_shell_loop_of_papermill(timed, root, tmp_path):
             papermill '{notebook}' $seed-$cap.ipynb -p split validation -p seed $seed -p lambda_max $cap \
                 2>/dev/null || exit
         done; done"""
-    one_thread = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    looped, _ = timed(loop, tmp_path, RECBOOK_CACHE=str(tmp_path / "a"), **one_thread)
+    looped, _ = timed(loop, tmp_path, RECBOOK_CACHE=str(tmp_path / "a"))
     sweep = f"recbook sweep '{notebook}' -g seed=0,1,2,3 -g lambda_max=0,0.01,0.1,1 -o out"
     swept, memory = timed(sweep, tmp_path, RECBOOK_CACHE=str(tmp_path / "b"))
     print(
@@ -29,6 +28,15 @@ def test_a_sweep_against_a_shell_loop_of_papermill(timed, root, tmp_path):
     )
     assert len(ours) == 16 * 9
     pd.testing.assert_frame_equal(ours, theirs)
+
+
+def test_a_sweep_of_a_short_chapter_against_the_last_release(both_versions):
+    grid = "-g seed=0,1,2,3 -g kappa_r=0.2,0.4,0.6,0.8"
+    folders = both_versions("16 runs", f"recbook sweep notebooks/05_*.ipynb {grid} -o out", "smoke")
+    old, new = (pd.read_csv(folder / "out/results.csv") for folder in folders)
+    compared = ["seed", "kappa_r", "instance", "method", "score"]
+    assert len(new) == 16 * 8
+    pd.testing.assert_frame_equal(new[compared], old[compared])
 
 
 def test_64_runs_with_8_jobs_give_64_rows(timed, root, tmp_path):

@@ -1,10 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+from myst_nb import glue
 from scipy import stats
 
 from lib.project import claims, published, verdict_rules
-from lib.report.page import show
+from lib.report.page import glue_values, show
 from lib.report.statistics import means
 
 
@@ -34,3 +37,14 @@ def test_every_claim_has_a_known_rule():
 def test_the_published_scores_have_the_means_that_the_claims_quote():
     scores = published("imdp_table1").groupby("method")["score"].mean()
     assert scores[["static", "milp_50min"]].round(2).tolist() == [0.34, 0.62]
+
+
+@pytest.mark.parametrize("value", [0.25, "words", show(pd.DataFrame({"x": [1]}))])
+def test_a_glued_value_is_what_myst_nb_would_write(value):
+    InteractiveShell.instance()
+    with capture_output() as captured:
+        glue_values(key=value)
+        glue("key", value, display=False)
+    InteractiveShell.clear_instance()
+    ours, theirs = captured.outputs
+    assert (ours.data, ours.metadata) == (theirs.data, theirs.metadata)

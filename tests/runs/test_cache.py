@@ -92,7 +92,8 @@ def test_fingerprints_tell_values_apart():
 
 
 def test_image_features_depend_on_little_other_code():
-    assert imported_modules("lib.dialog.resnet") == ["lib.dialog.resnet", "lib.errors"]
+    always = {"lib", "lib.stock", "lib.dialog"}  # the packages' own files, and what they import
+    assert set(imported_modules("lib.dialog.resnet")) == {"lib.dialog.resnet", "lib.errors", *always}
 
 
 def test_a_key_follows_the_logic_that_a_stage_imports_and_nothing_else(tmp_path):

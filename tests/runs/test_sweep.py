@@ -9,12 +9,11 @@ import time
 import pandas as pd
 import psutil
 import pytest
-from joblib import cpu_count
 
 from lib import files
 from lib.errors import InputError
 from lib.runs.notebooks import read_record
-from lib.runs.pools import make_pool
+from lib.runs.pools import Pool
 from lib.runs.sweep import alone_in, sweep
 from lib.studies import background
 from lib.studies.plan import plan
@@ -23,7 +22,7 @@ pytestmark = pytest.mark.slow
 SHORT = "-g", "n_steps=50"
 # Each run notes that it has started. Seed 1 then waits while the file `hold` is there.
 HELD = """
-pathlib.Path(f"started-{settings.seed}-{os.getpid()}").write_text(os.environ["OMP_NUM_THREADS"])
+pathlib.Path(f"started-{settings.seed}-{os.getpid()}").touch()
 while settings.seed == 1 and os.path.exists("hold"): time.sleep(0.1)
 """
 
@@ -64,13 +63,10 @@ def test_a_sweep_and_collected_papermill_runs_give_the_same_table(recbook, scrip
     result = recbook("sweep", notebook, *SHORT, "-g", "seed=0,1", "-o", "out", "--jobs", 2)
     assert result.returncode == 0, result.stderr
     assert_has_the_studys_numbers(tmp_path / "out/results.csv", [0, 1])
-    assert {start.read_text() for start in starts(notebook)} == {str(max(1, cpu_count() // 2))}
 
     for seed in (0, 1):
         command = script("papermill", notebook, f"{seed}.ipynb", "-p", "seed", seed, "-p", "n_steps", 50)
-        subprocess.run(
-            command, cwd=tmp_path, check=True, capture_output=True, env=os.environ | {"OMP_NUM_THREADS": "1"}
-        )
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     assert recbook("collect", "0.ipynb", "1.ipynb", "-o", "collected.csv").returncode == 0
     swept, collected = (pd.read_csv(tmp_path / name) for name in ("out/results.csv", "collected.csv"))
     pd.testing.assert_frame_equal(
@@ -85,6 +81,14 @@ def test_a_sweep_and_collected_papermill_runs_give_the_same_table(recbook, scrip
     ]:
         result = recbook("collect", *arguments)
         assert (result.returncode, message in result.stderr, result.stderr.count("\n")) == (2, True, 1)
+
+
+def test_threads_are_a_column_and_do_not_follow_the_jobs(recbook, chapter, tmp_path):
+    check = "assert threadpoolctl.threadpool_info()[0]['num_threads'] == settings.threads"
+    notebook = chapter(f"import threadpoolctl\n{check}")
+    for options in (["--jobs", 1], ["--threads", 2]):
+        assert recbook("sweep", notebook, *SHORT, "-o", "out", *options).returncode == 0
+    assert pd.read_csv(tmp_path / "out/results.csv")["threads"].unique().tolist() == [2, 1]
 
 
 def test_a_failed_run_is_a_row_and_is_tried_again(recbook, chapter, tmp_path):
@@ -126,7 +130,7 @@ def test_a_stopped_sweep_leaves_no_kernel_and_finishes_only_what_is_missing(
 
 def run_here(notebook, folder, **grid):
     runs = plan(notebook, {name: [value] for name, value in grid.items()})
-    return sweep(runs, folder, make_pool(len(runs), None, None))
+    return sweep(runs, folder, Pool())
 
 
 def test_a_full_disk_damages_nothing_and_another_grid_adds_its_rows(chapter, tmp_path, monkeypatch):
@@ -195,9 +199,9 @@ def test_runs_outlive_a_lock_on_the_table(chapter, tmp_path, monkeypatch):
     with monkeypatch.context() as spreadsheet, pytest.raises(OSError, match="Every run is kept"):
         spreadsheet.setattr("lib.runs.sweep.SECONDS_BETWEEN_TABLES", 0)
         spreadsheet.setattr("lib.runs.sweep.write_table", locked)
-        sweep(runs, tmp_path / "out", make_pool(2, 2, None))
+        sweep(runs, tmp_path / "out", Pool(2))
     assert len(list(tmp_path.glob("out/runs/*.ipynb"))) == 2
-    sweep(runs, tmp_path / "out", make_pool(2, 2, None))
+    sweep(runs, tmp_path / "out", Pool(2))
     assert_has_the_studys_numbers(tmp_path / "out/results.csv", [0, 1])
 
 

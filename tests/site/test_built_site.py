@@ -69,6 +69,18 @@ def test_a_wheel_builds_the_book_without_the_checkout(project):
     assert commits == [None] * 7, "the kernels imported the installed package"
 
 
+def test_the_code_that_the_book_prints_fits_80_columns(project):
+    outputs = [
+        output.get("data", {}).get("text/markdown", "")
+        for page in project.glob("book/chapters/*.ipynb")
+        for cell in nbformat.read(page, 4).cells
+        for output in cell.get("outputs", [])
+    ]
+    lines = [line for text in outputs if text.startswith("```python") for line in text.splitlines()]
+    assert len(lines) > 100
+    assert [line for line in lines if len(line) > 80] == []
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_shows_its_mathematics_and_images_and_fits_a_phone(visit, name):
     page = visit(name)

@@ -5,7 +5,8 @@ from scipy import stats
 from lib.project import claims
 from lib.report.statistics import Check, differs, reaches, verdict
 from lib.studies import recorded
-from lib.studies.scorecard import headline, scorecard
+from lib.studies.recorded import headline
+from lib.studies.scorecard import CHECKS, scorecard
 
 YES, NO, OPPOSITE = Check("", True), Check("", False), Check("", False, contrary=True)
 
@@ -86,3 +87,18 @@ def test_the_front_page_compares_generators_at_one_alpha():
 
 def test_as_many_rules_own_up_to_hindsight_as_the_pages_say():
     assert claims()["test"].str.contains("had been seen").sum() == 5
+
+
+def test_each_claim_that_can_be_tested_has_checks():
+    card = scorecard().set_index("id").query("rule != 'untestable'")
+    assert card["ours"].str.contains("[✓✗]").all()
+    assert set(CHECKS) < set(card.index)
+
+
+def test_a_limit_decides_the_check_and_stands_in_the_rules_text():
+    claim = claims().set_index("id").loc["text-variety"]
+    assert f"at most {claim['limits']['gap']}," in claim["test"]
+    assert [all(check.passed for check in CHECKS["text-variety"](gap=gap)) for gap in (0.01, 1)] == [
+        False,
+        True,
+    ]

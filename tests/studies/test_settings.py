@@ -4,10 +4,13 @@ import re
 import nbformat
 import papermill
 import pytest
+import torch
+from threadpoolctl import threadpool_info
 
 from lib.errors import InputError
-from lib.studies import imdp, table1, zappos
-from lib.studies.plan import STUDIES
+from lib.runs.notebooks import Notebook
+from lib.studies import imdp, reference, table1, zappos
+from lib.studies.plan import STUDIES, settings_of
 
 
 @pytest.mark.parametrize(("number", "study"), list(enumerate(STUDIES, 1)))
@@ -15,13 +18,32 @@ def test_a_notebook_lists_its_studys_parameters_and_keeps_only_exact_output(root
     (path,) = (root / "notebooks").glob(f"0{number}_*.ipynb")
     parameters = papermill.inspect_notebook(path)
     assert set(parameters) == set(importlib.import_module(f"lib.studies.{study}").Settings.model_fields)
-    assert all(parameter["default"] == "None" and parameter["help"] for parameter in parameters.values())
+    assert all(parameter["help"] for parameter in parameters.values())
     assert nbformat.read(path, 4).metadata.recbook.study == study
     stored = [
         cell for cell in nbformat.read(path, 4).cells if cell.get("outputs") or cell.get("execution_count")
     ]
     assert stored
     assert all("keep_output" in cell.metadata.tags and cell.outputs for cell in stored)
+
+
+def test_the_parameters_cells_and_the_manual_are_up_to_date(root):
+    for path, text in reference.pages(root).items():
+        assert path.read_text(encoding="utf-8") == text, "run `make parameters`"
+
+
+def test_a_parameters_cell_gives_the_defaults(root):
+    for notebook in map(Notebook.read, (root / "notebooks").glob("*.ipynb")):
+        assert settings_of(notebook)(**notebook.own_parameters) == settings_of(notebook)()
+
+
+def test_training_has_its_own_threads_whatever_the_process_had():
+    before = torch.get_num_threads()
+    with zappos.Settings(threads=3).on_its_threads():
+        with zappos.Settings().on_its_threads():
+            assert {torch.get_num_threads(), *(pool["num_threads"] for pool in threadpool_info())} == {1}
+        assert torch.get_num_threads() == 3
+    assert torch.get_num_threads() == before
 
 
 def test_a_parameter_beats_the_environment_which_beats_the_default(monkeypatch, tmp_path):
