@@ -15,7 +15,7 @@ from lib.files import write_text
 from lib.project import PUBLISHED, RECORDS
 from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
 from lib.runs.notebooks import Notebook, Record, read_record
-from lib.runs.pools import QUIET, OnStart, anchor_environment, execute, side_by_side, usual_jobs
+from lib.runs.pools import OnStart, anchor_environment, execute, side_by_side, usual_jobs
 from lib.runs.reproduce import read_records
 from lib.sources import TOURS, YELP, ZAPPOS_IMAGES, ZAPPOS_LABELS
 
@@ -49,13 +49,12 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
     paths = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
     stale = [Notebook.read(path).cleared() for path in paths if not stamps.is_fresh(path, chapters)]
     stale.sort(key=lambda notebook: ORDER.index(notebook.study) if notebook.study in ORDER else len(ORDER))
-    jobs = min(usual_jobs(), len(stale)) or 1
 
     def perform(notebook: Notebook, on_start: OnStart) -> Notebook:
         logger.info("running %s", Path(notebook.name).name)
-        return execute(notebook, {}, QUIET if jobs > 1 else {}, on_start)
+        return execute(notebook, {}, {}, on_start)
 
-    with closing(side_by_side(perform, stale, jobs)) as finished:
+    with closing(side_by_side(perform, stale, usual_jobs())) as finished:
         for notebook, done in finished:
             source = Path(notebook.name)
             page = chapters / source.name

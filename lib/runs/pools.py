@@ -12,6 +12,7 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Any, TypeVar, cast
 
+import nbformat
 import papermill
 import psutil
 from ipykernel.kernelspec import make_ipkernel_cmd
@@ -26,7 +27,7 @@ from lib.runs.fingerprint import fingerprint
 from lib.runs.notebooks import Notebook, Record
 
 BYTES_FOR_A_JOB = 3 * 2**30
-QUIET = {"TQDM_DISABLE": "1"}  # for kernels that run side by side, whose progress bars would mix
+QUIET = {"TQDM_DISABLE": "1"}  # for kernels whose progress bars would mix with a sweep's own
 
 T = TypeVar("T")
 OnStart = Callable[[psutil.Process], None]  # is handed the kernel, which can be killed to end the run
@@ -137,7 +138,7 @@ def execute(
                 await super().start_kernel(**options | place)
                 on_start(psutil.Process(cast(Any, self.provisioner).pid))
 
-        error = None
+        error, running = None, []
         try:
             papermill.execute_notebook(
                 source,
@@ -149,11 +150,13 @@ def execute(
                 start_timeout=300,
                 shutdown_kernel="immediate",
                 progress_bar=False,
-                request_save_on_cell_execute=False,  # it is saved at the end, even after an error
+                request_save_on_cell_execute=False,  # which would take longer than most cells
+                on_notebook_start=lambda notebook: running.append(notebook),
             )
         except papermill.PapermillExecutionError:
             pass  # the cell's output has it
         except DeadKernelError:
+            nbformat.write(running[0], output)
             error = "the kernel died, perhaps for lack of memory"
         done = Notebook(notebook.name, Notebook.read(output).content)
         return done.failed(error) if error else done
