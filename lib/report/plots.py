@@ -9,9 +9,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython import get_ipython
-from matplotlib import cycler
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
 
@@ -138,7 +138,7 @@ def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
     for ax, (y, label) in zip(others, ys.items(), strict=True):
         ax.errorbar(swept["vr"], swept[y], swept[f"{y}_ci"], **line)
         for row, marker in zip(fixed.to_dict("records"), "s^vDP*X", strict=False):
-            style = {
+            style: dict = {
                 "color": COLOURS.get(row["method"], "black"),
                 "label": row["method"] if ax is others[0] else None,
             }
@@ -185,7 +185,7 @@ def race(traces: pd.DataFrame) -> None:
     axes = panels(2, sharey=True)
     for (method, rows), marker in zip(traces.groupby("method", sort=False), "s^vo", strict=False):
         for ax, y in zip(axes, ("score", "bound"), strict=True):
-            style = {"color": COLOURS[method], "marker": marker, "markevery": [-1], "where": "post"}
+            style: dict = {"color": COLOURS[method], "marker": marker, "markevery": [-1], "where": "post"}
             ax.step(rows["seconds"], rows[y], label=method, **style)
     for ax, label in zip(axes, ("score of the best table so far", "bound on all tables"), strict=True):
         ax.set(xscale="log", xlabel="seconds", ylabel="score", title=label)
@@ -215,7 +215,8 @@ def sensitivity(table: pd.DataFrame) -> None:
 
 def _heat_map(ax: Axes, grid: pd.DataFrame, spec: str) -> None:
     image = ax.imshow(grid, cmap="cividis", origin="lower", aspect="auto")
-    for (row, column), value in np.ndenumerate(grid):
+    for row, column in np.ndindex(grid.shape):
+        value = grid.iloc[row, column]
         colour = "black" if image.norm(value) > 0.5 else "white"
         ax.text(column, row, format(value, spec), ha="center", va="center", color=colour)
     ax.set_xticks(range(len(grid.columns)), map(str, grid.columns))

@@ -181,10 +181,11 @@ def test_code_that_is_changed_as_it_runs_neither_reads_nor_writes_stock_entries(
     settings = yelp.Settings(
         train_lines=100, held_out_lines=500, epochs=1, n_steps=2, n_samples=10, methods="rcr"
     )
-    world, level = yelp.prepare(settings), [0.7]
+    shared, level = yelp.prepare(settings), [0.7]
 
     def last_lambda():
-        return yelp.compare(world, settings).curves["lambda"].iloc[-1]
+        _, curves = yelp.compare(shared, settings)
+        return curves["lambda"].iloc[-1]
 
     def updated(self, mean_cost):
         return replace(self, value=level[0])
@@ -194,14 +195,15 @@ def test_code_that_is_changed_as_it_runs_neither_reads_nor_writes_stock_entries(
         def updated(self, mean_cost):
             return updated(self, mean_cost)
 
-    @wraps(training.reinforce)
-    def reinforce(*args):
-        return training.reinforce(*args).assign(**{"lambda": level[0]})
+    @wraps(training.fit_generator)
+    def fit_generator(state, *args):
+        training.fit_generator(state, *args)
+        state.curve[-1]["lambda"] = level[0]
 
     patches = [
         (lagrangian.Multiplier, "updated", updated),
         (yelp, "Multiplier", Multiplier),
-        (yelp, "reinforce", reinforce),
+        (yelp, "fit_generator", fit_generator),
     ]
     for _ in ("before the stock entry is there", "and after"):
         for patch in patches:
@@ -217,4 +219,4 @@ def test_code_that_is_changed_as_it_runs_neither_reads_nor_writes_stock_entries(
         assert stock.changes() == {"lib.textgen.training.BATCH": 3}
         assert last_lambda() != usual
     assert last_lambda() == usual
-    assert len(list(empty_cache.glob("*.reinforce/*/"))) == 2, "a constant is part of the key"
+    assert len(list(empty_cache.glob("*.fit_generator/*/"))) == 2, "a constant is part of the key"

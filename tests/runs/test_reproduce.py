@@ -1,12 +1,18 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from lib.dialog.catalogue import Attributes, Catalogue
 from lib.errors import InputError
+from lib.runs.fingerprint import fingerprint
 from lib.runs.notebooks import Record
+from lib.runs.sweep import collect
+from lib.textgen.data import Corpus, Reviews
 
 GRID = """notebook: short.ipynb
 grid:
@@ -80,6 +86,23 @@ def test_a_record_of_format_1_opens_whole(root):
         Record.read(stored.replace(b'"format": 1', b'"format": 2'), "stored")
     with pytest.raises(InputError, match="stored has a damaged record"):
         Record.read(stored[:200], "stored")
+
+
+def test_a_sweep_folder_of_format_1_gives_its_table_again(root, tmp_path, monkeypatch):
+    stored = root / "tests/runs/sweep_format_1"
+    (notebook,) = stored.glob("runs/*.json")  # under this suffix, nbval does not run it
+    monkeypatch.chdir(tmp_path)
+    Path("runs").mkdir()
+    collect([Path(shutil.copy(notebook, f"runs/{notebook.stem}.ipynb"))], Path("results.csv"))
+    assert Path("results.csv").read_text() == (stored / "results.csv").read_text()
+
+
+def test_data_has_the_fingerprint_that_stored_records_know_it_by():
+    """It takes in the names of these classes and of their fields, so a rename needs a migration."""
+    text, reviews = np.array(["a"], dtype=object), Reviews(["bad"], ["good"])
+    shoes = Catalogue(Attributes(("heel",), (("flat",),)), text, text, np.zeros((1, 1), np.int64), [b"image"])
+    assert fingerprint(shoes) == "f14c3a8c1ef7bf21502edaa4"
+    assert fingerprint(Corpus(reviews, reviews, reviews)) == "9052d2b8ec035dcbd54bc62a"
 
 
 def test_make_clean_keeps_a_readers_records(root, tmp_path):
