@@ -172,7 +172,7 @@ def scores_by_method(table: pd.DataFrame) -> None:
     for ax, (log, rows) in zip(panels(len(logs), sharey=True), logs, strict=True):
         bars = means(rows[["method", "score"]], ["method"])
         colours = [COLOURS[method] for method in bars["method"]]
-        ax.bar(bars["method"], bars["score"], yerr=bars["score_ci"], color=colours, alpha=0.6)
+        ax.bar(bars["method"], bars["score"], yerr=bars["score_ci"], capsize=8, color=colours, alpha=0.6)
         ax.plot(rows["method"], rows["score"], "o", color="black", alpha=0.4, markersize=3, markeredgewidth=0)
         ax.grid(axis="x", visible=False)
         ax.set(ylabel=SCORE, title=log)
@@ -214,10 +214,11 @@ def sensitivity(table: pd.DataFrame) -> None:
 
 
 def _heat_map(ax: Axes, grid: pd.DataFrame, spec: str) -> None:
-    image = ax.imshow(grid, cmap="cividis", origin="lower", aspect="auto")
+    ax.imshow(grid, cmap="cividis", origin="lower", aspect="auto")
+    middle = (grid.min(axis=None) + grid.max(axis=None)) / 2
     for row, column in np.ndindex(grid.shape):
         value = grid.iloc[row, column]
-        colour = "black" if image.norm(value) > 0.5 else "white"
+        colour = "black" if value > middle else "white"
         ax.text(column, row, format(value, spec), ha="center", va="center", color=colour)
     ax.set_xticks(range(len(grid.columns)), map(str, grid.columns))
     ax.set_yticks(range(len(grid)), map(str, grid.index))
