@@ -1,6 +1,7 @@
 """A tabular constrained MDP, solved exactly by LP and approximately by the three-timescale method.
 
 Rewards and costs are averages over the discounted occupancy, so that the threshold α lies in [0, 1].
+Equations are those of Zhang et al. 2019, with tables for the policy θ and the learned cost φ.
 """
 
 from dataclasses import dataclass
@@ -30,6 +31,23 @@ class Cmdp:
         return float((share * self.model.r).sum()), float((share * self.cost).sum())
 
 
+class TabularPolicy:
+    """A policy in a known model. Dense algebra: `Model`'s sparse kind is far slower at this size."""
+
+    def __init__(self, model: Model, probabilities: np.ndarray) -> None:
+        self.model, self.probabilities = model, probabilities  # (states, actions)
+        moves = np.einsum("sa,sat->st", probabilities, model.P)
+        self.visits = np.linalg.inv(np.eye(len(moves)) - model.discount * moves)  # discounted, from s to t
+        self.occupancy = (model.p0 @ self.visits)[:, None] * probabilities
+
+    def mean(self, table: np.ndarray) -> float:
+        return (1 - self.model.discount) * (self.occupancy * table).sum()
+
+    def advantage(self, reward: np.ndarray) -> np.ndarray:
+        values = self.visits @ (self.probabilities * reward).sum(1)
+        return reward + self.model.discount * self.model.P @ values - values[:, None]
+
+
 @dataclass(frozen=True)
 class Optimum:
     occupancy: np.ndarray
@@ -54,7 +72,8 @@ def solve_exactly(cmdp: Cmdp, alpha: float) -> Optimum:
     """The MDP's linear program with one more row (Altman 1999)."""
     mass = 1 - cmdp.model.discount
     lp = lp_4_1(cmdp.model, mass)
-    budget = pulp.lpSum(cmdp.cost[place] * u for place, u in lp.u.items()) <= alpha
+    cost = pulp.lpSum(cmdp.cost[place] * u for place, u in lp.u.items())
+    budget = cost <= alpha
     lp.problem.addConstraint(budget)
     if lp.problem.solve(pulp.HiGHS(msg=False)) != pulp.LpStatusOptimal:
         raise InputError(f"no policy keeps the cost within alpha = {alpha}")
@@ -64,34 +83,35 @@ def solve_exactly(cmdp: Cmdp, alpha: float) -> Optimum:
     return Optimum(occupancy, abs(budget.pi))
 
 
+@dataclass(frozen=True)
+class NaturalGradient:
+    """Equation 8. For a softmax, the natural gradient is the advantage."""
+
+    rate: float  # η1
+    limit: float = 5.0  # the projection keeps every action possible
+
+    def step(self, theta: np.ndarray, advantage: np.ndarray) -> np.ndarray:
+        return (theta + self.rate * advantage).clip(-self.limit, self.limit)
+
+
 def three_timescales(
     cmdp: Cmdp,
-    multiplier: Multiplier,
-    policy_rate: float,
-    cost_rate: float,
+    update: NaturalGradient,  # the rule for θ, with η1
+    cost_rate: float,  # η2
+    multiplier: Multiplier,  # the rule for λ, with η3
     n_steps: int,
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """Equations 8 to 10 of Zhang et al. with tables for θ and φ. Returns J_R, J_C and λ at each step.
-
-    The transitions are known, so the policy gradient is exact. The cost is not: φ learns it from complaints.
-    """
-    model = cmdp.model
-    theta, phi = np.zeros_like(model.r), np.zeros_like(model.r)
+    """J_R, J_C and λ at each step. The model is known, but not the cost."""
+    theta, phi = np.zeros_like(cmdp.cost), np.zeros_like(cmdp.cost)
     steps = []
     for _ in range(n_steps):
-        policy = softmax(theta, axis=1)
-        # Dense algebra, as `Model`'s sparse kind would take most of the time at this size.
-        visits = np.linalg.inv(
-            np.eye(len(policy)) - model.discount * np.einsum("sa,sat->st", policy, model.P)
-        )
-        occupancy = (model.p0 @ visits)[:, None] * policy
-        steps.append((*cmdp.returns(occupancy), multiplier.value))
+        policy = TabularPolicy(cmdp.model, softmax(theta, axis=1))
+        steps.append((*cmdp.returns(policy.occupancy), multiplier.value))
+        complaints = rng.binomial(1, cmdp.cost)
 
-        reward = multiplier.penalised(model.r, phi)
-        values = visits @ (policy * reward).sum(1)
-        advantage = reward + model.discount * model.P @ values - values[:, None]
-        theta = (theta + policy_rate * advantage).clip(-5, 5)  # (8): a natural gradient, projected
-        phi += cost_rate * (rng.binomial(1, cmdp.cost) - phi)  # (9): towards the complaints just seen
-        multiplier = multiplier.updated((1 - model.discount) * (occupancy * phi).sum())  # (10)
-    return pd.DataFrame(steps, columns=["reward", "cost", "lambda"]).rename_axis("step")
+        reward = multiplier.penalised(cmdp.model.r, phi)  # (6)
+        theta = update.step(theta, policy.advantage(reward))  # (8)
+        phi = phi + cost_rate * (complaints - phi)  # (9)
+        multiplier = multiplier.updated(policy.mean(phi))  # (10)
+    return pd.DataFrame(steps, columns=["reward", "cost", "lambda"])

@@ -2,6 +2,9 @@
 
 The problem is  max J_R(π)  subject to  J_C(π) ≤ α  (equation 3), relaxed to
 min over λ ≥ 0 of max over π of  J_R(π) - λ (J_C(π) - α)  (equation 5).
+
+A training loop is given a `Multiplier`, and uses only `value`, `penalised` and `updated`. So another rule
+for λ is a frozen subclass with its own `updated`, and any numbers that it must remember as further fields.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +19,7 @@ class Multiplier:
     value: float = 0.0  # λ
 
     def penalised(self, reward: Any, cost: Any) -> Any:
-        """The reward that the policy climbs (equation 6), for numbers, arrays or tensors."""
+        """The reward that the policy climbs (equation 6)."""
         return reward - self.value * cost
 
     def updated(self, mean_cost: float, times: int = 1) -> Self:

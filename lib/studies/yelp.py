@@ -1,9 +1,15 @@
-"""Chapter 4: RL against RCR as generators of positive reviews."""
+"""Chapter 4: RL against RCR as generators of positive reviews.
+
+`prepare` trains the networks that all methods share. Each entry of `METHODS` writes sentences with them,
+and `compare` scores those.
+"""
 
 import copy
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, Self, get_args
+from functools import partial
+from typing import NamedTuple, Self
 
 import pandas as pd
 from pydantic import model_validator
@@ -22,13 +28,15 @@ from lib.studies.settings import (
     Several,
     Split,
     by_profile,
+    from_table,
     parameter,
 )
 from lib.textgen.data import Corpus, Reviews, read_own, read_yelp, write_corpus
-from lib.textgen.metrics import Rater, score_rater, score_sentences
+from lib.textgen.metrics import score_rater, score_sentences
 from lib.textgen.models import (
     VAE,
     Classifier,
+    Rater,
     Writer,
     fit_classifier,
     fit_language_model,
@@ -37,37 +45,107 @@ from lib.textgen.models import (
     interpolation,
     usage,
 )
-from lib.textgen.training import Training, generate_rejecting, reinforce
+from lib.textgen.training import Critics, Reinforce, Tuning, fit_generator, generate_rejecting
 
-Method = Literal["real", "vae", "rl", "rcr", "rl_unanchored", "rcr_unanchored", "finetune", "reject", "best"]
 MAX_VOCABULARY = 20_000
 FINETUNE_EPOCHS, FINETUNE_RATE = 2, 2e-3
+RECORDED_SAMPLES = 7  # of each method, as in the paper's Table 3
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """The corpus, and the networks that are trained on it before any method."""
+
+    corpus: Corpus
+    words: Vocabulary
+    vae: VAE
+    language_model: Writer
+    constraint: Rater
+    judge: Rater
+
+
+class Written(NamedTuple):
+    sentences: list[str]
+    curve: pd.DataFrame | None = None  # of a method that trains on equation 11
+
+
+def _real(name: str, shared: Pretrained, settings: "Settings") -> Written:
+    real, _ = _split_dev(shared.corpus)
+    rows = settings.data_rng("real").permutation(len(real))[: settings.n_samples]
+    return Written([real[row] for row in rows])
+
+
+def _vae(name: str, shared: Pretrained, settings: "Settings") -> Written:
+    return Written(_samples(shared.vae.decoder, shared, settings))
+
+
+def _rl(name: str, shared: Pretrained, settings: "Settings", *, constrained: bool, anchored: bool) -> Written:
+    how = _tuning(name, settings, settings.alpha)
+    if not constrained:
+        how = replace(how, multiplier=Multiplier(alpha=0, step=0, cap=0))
+    if not anchored:
+        how = replace(how, anchor=0.0)
+    return _tuned(copy.deepcopy(shared.vae.decoder), how, shared, settings)
+
+
+def _finetune(name: str, shared: Pretrained, settings: "Settings") -> Written:
+    return Written(_samples(_finetuned(shared, settings.seed), shared, settings))
+
+
+def _reject(name: str, shared: Pretrained, settings: "Settings") -> Written:
+    net, n = shared.language_model, settings.n_samples
+    kept = cached(generate_rejecting, net, shared.words, shared.constraint, n, settings.seed)
+    return Written(kept["sentence"].tolist())
+
+
+def _best(name: str, shared: Pretrained, settings: "Settings") -> Written:
+    how = replace(_tuning(name, settings, settings.best_alpha), fluency=settings.best_fluency)
+    return _tuned(_finetuned(shared, settings.seed), how, shared, settings)
+
+
+METHODS: dict[str, Callable[[str, Pretrained, "Settings"], Written]] = {
+    "real": _real,
+    "vae": _vae,
+    "rl": partial(_rl, constrained=False, anchored=True),
+    "rcr": partial(_rl, constrained=True, anchored=True),
+    "rl_unanchored": partial(_rl, constrained=False, anchored=False),
+    "rcr_unanchored": partial(_rl, constrained=True, anchored=False),
+    "finetune": _finetune,
+    "reject": _reject,
+    "best": _best,
+}
 
 
 class Settings(Common):
-    methods: Several[Method] = parameter(
-        get_args(Method), "Any of real, vae, rl, rcr, rl_unanchored, rcr_unanchored, finetune, reject, best"
-    )
-    split: Split = parameter("test", "Test, or validation for tuning")
+    methods: Several[str] = from_table(METHODS, METHODS, "The ways of writing sentences to compare")
+    split: Split = parameter("test", "The sentences that BLEU compares with; validation is for tuning")
     wanted_file: Existing = parameter(
-        None, "Sentences of your own, one to a line, in place of positive reviews"
+        None, "A file of your own sentences, one to a line, in place of positive reviews"
     )
-    unwanted_file: Existing = parameter(None, "And in place of negative ones")
-    train_lines: int = by_profile(2000, 30_000, 267_314, "At most, from each training file", ge=100)
-    held_out_lines: int = by_profile(2000, 76_392, 76_392, "At most, from each dev and test file", ge=500)
-    width: int = by_profile(64, 192, 256, "Of the LSTMs", ge=8, le=4096)
-    epochs: int = by_profile(3, 3, 5, "Of pretraining", ge=1, le=1000)
-    n_steps: int = by_profile(100, 300, 500, "Of REINFORCE, 64 sentences each", ge=1, le=10_000_000)
+    unwanted_file: Existing = parameter(None, "A file of sentences to avoid, in place of negative reviews")
+    train_lines: int = by_profile(
+        2000, 30_000, 267_314, "The most sentences to use from each training file", ge=100
+    )
+    held_out_lines: int = by_profile(
+        2000, 76_392, 76_392, "The most sentences to use from each dev and test file", ge=500
+    )
+    width: int = by_profile(
+        64, 192, 256, "Hidden units of the generator and the language model", ge=8, le=4096
+    )
+    epochs: int = by_profile(3, 3, 5, "Passes over the sentences in pretraining", ge=1, le=1000)
+    n_steps: int = by_profile(100, 300, 500, "Steps of REINFORCE, on 64 sentences each", ge=1, le=10_000_000)
     n_samples: int = by_profile(300, 10_000, 10_000, "Sentences scored for each method", ge=10, le=1_000_000)
-    alpha: float = parameter(0.1, "The mean cost that is allowed", ge=0, le=1)
-    lambda_max: float = parameter(1.0, "The cap on the multiplier", ge=0)
-    policy_rate: float = parameter(5e-4, "η1", gt=0, le=1)
-    multiplier_rate: float = parameter(0.03, "η3", gt=0, le=1)
+    alpha: float = parameter(0.1, "α: the mean chance of a negative sentence that is allowed", ge=0, le=1)
+    lambda_max: float = parameter(1.0, "The cap on λ, the price of a negative sentence", ge=0)
+    policy_rate: float = parameter(5e-4, "η1: the generator's step size", gt=0, le=1)
+    multiplier_rate: float = parameter(0.03, "η3: the step size of λ", gt=0, le=1)
     anchor: float = parameter(
-        0.1, "Weight of the KL penalty towards the pretrained generator, in rl, rcr and best", ge=0
+        0.1, "Weight of the KL penalty that keeps rl, rcr and best near the pretrained generator", ge=0
     )
-    best_alpha: float = parameter(0.02, "Alpha, for best", ge=0, le=1)
-    best_fluency: float = parameter(-0.15, "Weight of the language model's reward, for best")
+    best_alpha: float = parameter(0.02, "α for the method best", ge=0, le=1)
+    best_fluency: float = parameter(
+        -0.15, "Weight of the language model's reward in the method best; below 0 it favours rarer phrases"
+    )
 
     data_fields = ("data_dir", "wanted_file", "unwanted_file", "train_lines", "held_out_lines")
     uses_torch = True
@@ -88,35 +166,34 @@ class Settings(Common):
         return Corpus(corpus.train.head(self.train_lines), corpus.dev.head(held), corpus.test.head(held))
 
 
-@dataclass(frozen=True)
-class World:
-    origin: Origin
-    corpus: Corpus
-    words: Vocabulary
-    vae: VAE
-    language_model: Writer
-    constraint: Rater
-    judge: Rater
+@dataclass(frozen=True, kw_only=True)
+class YelpResults(Results):
+    """Its extras are `raters`, `latent`, and the first few `samples` of each method."""
 
-
-@dataclass(frozen=True)
-class Outcome:
-    curves: pd.DataFrame  # a row for each method and training step
     samples: pd.DataFrame  # a row for each method and sentence, with its scores
+    interpolation: pd.DataFrame  # from a negative sentence to a positive one, through the VAE's z
 
 
 def run(settings: Settings) -> pd.DataFrame:
     return experiment(settings).table
 
 
-def experiment(settings: Settings) -> Results:
+def experiment(settings: Settings) -> YelpResults:
     with settings.on_its_threads():
-        world = prepare(settings)
-        outcome = compare(world, settings)
-        return Results(origin=world.origin, table=summarise(outcome), curves=outcome.curves)
+        shared = prepare(settings)
+        samples, curves = compare(shared, settings)
+        latent, path = _latent(shared, settings)
+        return YelpResults(
+            origin=_origin(shared.corpus, settings),
+            table=_summary(samples),
+            curves=curves,
+            extras={"raters": _accuracy(shared, settings), "latent": latent, "samples": _first(samples)},
+            samples=samples,
+            interpolation=path,
+        )
 
 
-def prepare(settings: Settings) -> World:
+def prepare(settings: Settings) -> Pretrained:
     corpus = settings.read_data() or settings.cut(write_corpus(settings.data_rng("grammar")))
     seed, device, sentences = settings.seed, settings.torch_device, corpus.train.sentences
     words, every_word = _vocabularies(sentences)
@@ -130,66 +207,20 @@ def prepare(settings: Settings) -> World:
     # The judge shares no sentence with the constraint, and is the same for every seed.
     fresh = _split_dev(corpus)[1].without(sentences)
     judge = _rater(fresh, Vocabulary.of(fresh.sentences, min_count=2), settings.data_seed, settings)
-    return World(_origin(corpus, settings), corpus, words, vae, language_model, constraint, judge)
+    return Pretrained(corpus, words, vae, language_model, constraint, judge)
 
 
-def compare(world: World, settings: Settings) -> Outcome:
-    real, rest_of_dev = _split_dev(world.corpus)
-    references = (world.corpus.test if settings.split == "test" else rest_of_dev).positive
-    words, n, seed = world.words, settings.n_samples, settings.seed
-    curves, samples = [], []
-    for method in settings.methods:
-        if method == "real":
-            sentences = [real[row] for row in settings.data_rng("real").permutation(len(real))[:n]]
-        elif method == "reject":
-            kept = cached(generate_rejecting, world.language_model, words, world.constraint, n, seed)
-            sentences = list(kept["sentence"])
-        else:
-            tuned = method in ("finetune", "best")
-            generator = _finetuned(world, seed) if tuned else copy.deepcopy(world.vae.decoder)
-            if method not in ("vae", "finetune"):
-                how = _training(method, settings)
-                curve = cached_fit(reinforce, generator, world.language_model, world.constraint[0], how, seed)
-                curves.append(curve.assign(method=method))
-            sentences = list(cached(generate, generator, words, n, seed)["sentence"])
-        known = world.corpus.train.sentences
-        scored = cached(score_sentences, sentences, references, known, world.judge, world.constraint)
-        samples.append(scored.assign(method=method))
-    return Outcome(
-        pd.concat(curves or [pd.DataFrame()], ignore_index=True), pd.concat(samples, ignore_index=True)
-    )
-
-
-def summarise(outcome: Outcome) -> pd.DataFrame:
-    table = means(outcome.samples.drop(columns="sentence"), by=["method"])
-    return table.drop(columns=list(table.filter(regex="distinct._ci")))  # those describe a sample as a whole
-
-
-def raters(world: World, settings: Settings) -> pd.DataFrame:
-    """The classifiers' accuracy. "New" sentences are in no set that either was trained on."""
-    corpus = world.corpus
-    cases = [
-        ("constraint", "dev", corpus.dev),
-        ("constraint", "dev, absent from training", corpus.dev.without(corpus.train.sentences)),
-    ]
-    if settings.split == "test":
-        new = corpus.test.without(corpus.train.sentences + corpus.dev.sentences)
-        cases += [("constraint", "test, new", new), ("judge", "test, new", new)]
-    rows = [
-        cached(score_rater, getattr(world, name), reviews).assign(classifier=name, on=on)
-        for name, on, reviews in cases
-    ]
-    return pd.concat(rows, ignore_index=True)
-
-
-def latent(world: World, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """How much the VAE uses z on dev sentences, and a path from a random negative one to a positive one."""
-    dev, rng = world.corpus.dev.without(world.corpus.train.sentences), settings.data_rng("latent")
-    sample = [dev.sentences[row] for row in rng.permutation(len(dev.sentences))[:1000]]
-    first, last = (side[rng.integers(len(side))] for side in (dev.negative, dev.positive))
-    return usage(world.vae, world.words, sample, settings.seed), interpolation(
-        world.vae, world.words, first, last
-    )
+def compare(shared: Pretrained, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each method's sentences with their scores, and its learning curve."""
+    references, known = _references(shared.corpus, settings), shared.corpus.train.sentences
+    samples, curves = [], []
+    for name in settings.methods:
+        sentences, curve = METHODS[name](name, shared, settings)
+        scored = cached(score_sentences, sentences, references, known, shared.judge, shared.constraint)
+        samples.append(scored.assign(method=name))
+        if curve is not None:
+            curves.append(curve.assign(method=name))
+    return pd.concat(samples, ignore_index=True), pd.concat(curves or [pd.DataFrame()], ignore_index=True)
 
 
 def _vocabularies(sentences: list[str]) -> tuple[Vocabulary, Vocabulary]:
@@ -201,19 +232,15 @@ def _vocabularies(sentences: list[str]) -> tuple[Vocabulary, Vocabulary]:
     return words, Vocabulary((*words.words, *sorted(rare)))
 
 
-def _finetuned(world: World, seed: int) -> Writer:
-    """The language model, on the positive sentences that it can write without `<unk>`."""
-    net, known = copy.deepcopy(world.language_model), set(world.words.words)
-    positive = world.corpus.train.positive
-    whole = [sentence for sentence in positive if known.issuperset(sentence.split())] or positive
-    cached_fit(fit_language_model, net, whole, world.words, FINETUNE_EPOCHS, seed, FINETUNE_RATE)
-    return net
-
-
 def _split_dev(corpus: Corpus) -> tuple[list[str], Reviews]:
     """A third of the positives makes the `real` row. The judge and the references must do without them."""
     dev = corpus.dev
     return dev.positive[::3], Reviews(dev.negative, dev.positive[1::3] + dev.positive[2::3])
+
+
+def _references(corpus: Corpus, settings: Settings) -> list[str]:
+    held_out = corpus.test if settings.split == "test" else _split_dev(corpus)[1]
+    return held_out.positive
 
 
 def _rater(reviews: Reviews, words: Vocabulary, seed: int, settings: Settings) -> Rater:
@@ -222,30 +249,80 @@ def _rater(reviews: Reviews, words: Vocabulary, seed: int, settings: Settings) -
     return net, words
 
 
-def _training(method: Method, settings: Settings) -> Training:
-    constrained = Multiplier(settings.alpha, settings.multiplier_rate, settings.lambda_max)
-    how = Training(method, settings.n_steps, settings.policy_rate, constrained, settings.anchor)
-    if method == "best":
-        return replace(
-            how, multiplier=replace(constrained, alpha=settings.best_alpha), fluency=settings.best_fluency
-        )
-    if method.startswith("rl"):
-        how = replace(how, multiplier=Multiplier(alpha=0, step=0, cap=0))
-    return replace(how, anchor=0.0) if method.endswith("unanchored") else how
+def _finetuned(shared: Pretrained, seed: int) -> Writer:
+    """The language model, on the positive sentences that it can write without `<unk>`."""
+    net, known = copy.deepcopy(shared.language_model), set(shared.words.words)
+    positive = shared.corpus.train.positive
+    whole = [sentence for sentence in positive if known.issuperset(sentence.split())] or positive
+    cached_fit(fit_language_model, net, whole, shared.words, FINETUNE_EPOCHS, seed, FINETUNE_RATE)
+    return net
+
+
+def _tuning(label: str, settings: Settings, alpha: float) -> Tuning:
+    multiplier = Multiplier(alpha, settings.multiplier_rate, settings.lambda_max)
+    return Tuning(label, settings.n_steps, Reinforce(settings.policy_rate), multiplier, settings.anchor)
+
+
+def _tuned(generator: Writer, how: Tuning, shared: Pretrained, settings: Settings) -> Written:
+    critics = Critics(shared.language_model, shared.constraint[0])
+    curve = cached_fit(fit_generator, generator, critics, how, settings.seed)
+    return Written(_samples(generator, shared, settings), curve)
+
+
+def _samples(generator: Writer, shared: Pretrained, settings: Settings) -> list[str]:
+    return cached(generate, generator, shared.words, settings.n_samples, settings.seed)["sentence"].tolist()
+
+
+def _summary(samples: pd.DataFrame) -> pd.DataFrame:
+    table = means(samples.drop(columns="sentence"), by=["method"])
+    return table.drop(columns=list(table.filter(regex="distinct._ci")))  # those describe a sample as a whole
+
+
+def _first(samples: pd.DataFrame) -> pd.DataFrame:
+    """The first sentences that each method wrote, with the judge's opinion."""
+    first = samples.query("method != 'real'").groupby("method").head(RECORDED_SAMPLES)
+    return first[["method", "sentence"]].assign(judge=first["vr"].map({0: "", 1: "negative"}))
+
+
+def _accuracy(shared: Pretrained, settings: Settings) -> pd.DataFrame:
+    """Of the two classifiers. "New" sentences are in no set that either was trained on."""
+    corpus = shared.corpus
+    cases = [
+        ("constraint", "dev", corpus.dev),
+        ("constraint", "dev, absent from training", corpus.dev.without(corpus.train.sentences)),
+    ]
+    if settings.split == "test":
+        new = corpus.test.without(corpus.train.sentences + corpus.dev.sentences)
+        cases += [("constraint", "test, new", new), ("judge", "test, new", new)]
+    rows = [
+        cached(score_rater, getattr(shared, name), reviews).assign(classifier=name, on=on)
+        for name, on, reviews in cases
+    ]
+    return pd.concat(rows, ignore_index=True)
+
+
+def _latent(shared: Pretrained, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """How much the VAE uses z on dev sentences, and a path from a random negative one to a positive one."""
+    vae, words, rng = shared.vae, shared.words, settings.data_rng("latent")
+    dev = shared.corpus.dev.without(shared.corpus.train.sentences)
+    sentences = dev.sentences
+    sample = [sentences[row] for row in rng.permutation(len(sentences))[:1000]]
+    first, last = (side[rng.integers(len(side))] for side in (dev.negative, dev.positive))
+    return usage(vae, words, sample, settings.seed), interpolation(vae, words, first, last)
 
 
 def _origin(corpus: Corpus, settings: Settings) -> Origin:
-    train, held = corpus.train, corpus.test if settings.split == "test" else _split_dev(corpus)[1]
-    shared = len(train.sentences) - len(train.without(corpus.dev.sentences + corpus.test.sentences).sentences)
-    total = len(train.sentences)
+    train, total = corpus.train, len(corpus.train.sentences)
+    recurring = total - len(train.without(corpus.dev.sentences + corpus.test.sentences).sentences)
     sizes = (
         f"{total:,} training sentences ({len(train.negative) / total:.0%} negative; "
-        f"{shared / total:.0%} recur verbatim in dev or test) and "
-        f"{len(held.positive):,} positive {settings.split} sentences as references"
-    )
-    name, source = (
-        ("yelp", "Yelp reviews") if settings.data_dir else ("demo", "demo data (reviews from a grammar)")
+        f"{recurring / total:.0%} recur verbatim in dev or test) and "
+        f"{len(_references(corpus, settings)):,} positive {settings.split} sentences as references"
     )
     if settings.wanted_file:
         name, source = "own", "your sentences (unwanted ones are called negative)"
+    elif settings.data_dir:
+        name, source = "yelp", "Yelp reviews"
+    else:
+        name, source = "demo", "demo data (reviews from a grammar)"
     return Origin(name, f"{source}, {sizes}", fingerprint(corpus))

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from lib.nets import Vocabulary
 from lib.textgen.data import Reviews
-from lib.textgen.models import Classifier, flags
+from lib.textgen.models import Rater, flags
 
 # Sentence BLEU-2 to BLEU-5 as NLTK gives it with uniform weights and smoothing method 1.
 #
@@ -68,8 +67,6 @@ def _score(sample: str, most: dict[Gram, int], reference_lengths: set[int]) -> n
 
 
 SELF_BLEU_SAMPLES = 1000
-
-Rater = tuple[Classifier, Vocabulary]
 
 
 def score_sentences(

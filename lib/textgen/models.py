@@ -123,6 +123,9 @@ class Classifier(nn.Module):
         return self.out(torch.cat([(layer(words).relu() * real).amax(2) for layer in self.filters], 1))[:, 0]
 
 
+Rater = tuple[Classifier, Vocabulary]
+
+
 def fit_classifier(
     state: TrainState[Classifier], reviews: Reviews, words: Vocabulary, epochs: int, seed: int
 ) -> None:

@@ -1,62 +1,96 @@
-"""Meeting the constraint: equation 11 by REINFORCE, or rejecting samples."""
+"""Meeting the constraint: by training the generator on equation 11, or by rejecting its samples.
+
+A whole sentence Y is one episode, with the reward r(Y) and the cost C(Y).
+"""
 
 import copy
 from dataclasses import dataclass
 
 import pandas as pd
 import torch
+from torch import Tensor
+from torch.optim import Optimizer
 
 from lib.errors import InputError
 from lib.lagrangian import Multiplier
 from lib.nets import TrainState, Vocabulary, anneal, descend, device_of, lengths, seeded, training
-from lib.textgen.models import Classifier, Writer, flags, generate, prior
+from lib.textgen.models import Classifier, Rater, Writer, flags, generate, prior
 
 BATCH = 64
+MAX_ROUNDS = 50  # of rejection
 
 
 @dataclass(frozen=True)
-class Training:
+class Critics:
+    """The two fixed networks that score a sentence."""
+
+    language_model: Writer
+    constraint: Classifier
+
+    def reward(self, tokens: Tensor) -> Tensor:
+        """r(Y): a geometric mean over words, or the shortest sentence would win."""
+        log_prob = self.language_model.log_prob(tokens, prior(self.language_model, len(tokens)))
+        return (log_prob / lengths(tokens)).exp()
+
+    def cost(self, tokens: Tensor) -> Tensor:
+        """C(Y): the probability that the sentence is negative."""
+        return self.constraint(tokens).sigmoid()
+
+
+@dataclass(frozen=True)
+class Reinforce:
+    """Equation 8 by REINFORCE, with the batch's mean gain as the baseline."""
+
+    rate: float  # η1
+
+    def step(self, adam: Optimizer, log_prob: Tensor, gain: Tensor) -> None:
+        descend(adam, -((gain - gain.mean()) * log_prob).mean())
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """How a generator is trained."""
+
     label: str
     n_steps: int
-    rate: float
-    multiplier: Multiplier
-    anchor: float  # weight of the KL to the pretrained generator; the paper has no such term
-    fluency: float = 1.0  # weight of the language model's reward
+    update: Reinforce  # the rule for θ
+    multiplier: Multiplier  # the rule for λ
+    anchor: float = 0.0  # weight of the KL to the pretrained generator; the paper has no such term
+    fluency: float = 1.0  # weight of the reward
 
 
-def reinforce(
-    state: TrainState[Writer], language_model: Writer, constraint: Classifier, how: Training, seed: int
+def fit_generator(
+    state: TrainState[Writer],
+    critics: Critics,
+    how: Tuning,
+    seed: int,
 ) -> None:
-    generator = state.net
-    pretrained = copy.deepcopy(generator)
-    optimiser = state.adam(generator, how.rate)
+    """Equation 11: θ climbs r(Y) - λ C(Y), and λ follows C(Y) - α."""
+    policy, pretrained = state.net, copy.deepcopy(state.net)
+    adam = state.adam(policy, how.update.rate)
     state.multiplier = how.multiplier
-    # No dropout: the policy must be the one that is scored.
-    with seeded(seed, device_of(generator)), training(generator.lstm):
-        for step in state.steps(how.n_steps, how.label):
-            z = prior(generator, BATCH)
-            tokens = generator.sample(z, generator.max_tokens)
-            log_prob = generator.log_prob(tokens, z)
+    with seeded(seed, device_of(policy)), training(policy.lstm):  # no dropout
+        for k in state.steps(how.n_steps, how.label):
+            z = prior(policy, BATCH)
+            Y = policy.sample(z, policy.max_tokens)
+            log_prob = policy.log_prob(Y, z)
             with torch.no_grad():
-                # A geometric mean over words, or the shortest sentence would win.
-                fluency = language_model.log_prob(tokens, prior(language_model, BATCH))
-                reward = (fluency / lengths(tokens)).exp()
-                cost = constraint(tokens).sigmoid()
-                drift = log_prob - pretrained.log_prob(tokens, z)
-                gain = state.multiplier.penalised(how.fluency * reward, cost) - how.anchor * drift
-            anneal(optimiser, how.rate, step / how.n_steps)
-            descend(optimiser, -((gain - gain.mean()) * log_prob).mean())
-            state.multiplier = state.multiplier.updated(cost.mean().item())
-            row = {"reward": reward.mean().item(), "cost": cost.mean().item(), "kl": drift.mean().item()}
-            state.curve.append({"step": step + 1, "lambda": state.multiplier.value, **row})
+                r, C = critics.reward(Y), critics.cost(Y)
+                kl = log_prob - pretrained.log_prob(Y, z)
+            gain = state.multiplier.penalised(how.fluency * r, C)  # (11)
+            anneal(adam, how.update.rate, k / how.n_steps)
+            how.update.step(adam, log_prob, gain - how.anchor * kl)  # (8)
+            state.multiplier = state.multiplier.updated(C.mean().item())  # (10)
+            _note(state, k, reward=r, cost=C, kl=kl)
 
 
-MAX_ROUNDS = 50
+def _note(state: TrainState, step: int, **scores: Tensor) -> None:
+    means = {name: values.mean().item() for name, values in scores.items()}
+    state.curve.append({"step": step + 1, "lambda": state.multiplier.value, **means})
 
 
-def generate_rejecting(
-    net: Writer, words: Vocabulary, rater: tuple[Classifier, Vocabulary], n: int, seed: int
-) -> pd.DataFrame:
+def generate_rejecting(net: Writer, words: Vocabulary, rater: Rater, n: int, seed: int) -> pd.DataFrame:
+    """`n` sentences that `rater` does not flag."""
     kept: list[str] = []
     for number in range(MAX_ROUNDS):
         drawn = generate(net, words, max(n // 2, 100), seed * MAX_ROUNDS + number)["sentence"]

@@ -1,86 +1,92 @@
 import copy
+from dataclasses import dataclass, replace
 
-import numpy as np
+import pandas as pd
 import pytest
 import torch
 
+from lib.errors import InputError
 from lib.lagrangian import Multiplier
-from lib.nets import Vocabulary, build
-from lib.textgen.data import Reviews
-from lib.textgen.metrics import distinct, score_rater
-from lib.textgen.models import (
-    CODE_SIZE,
-    VAE,
-    Classifier,
-    Writer,
-    fit_classifier,
-    fit_language_model,
-    fit_vae,
-    generate,
-    interpolation,
-    usage,
-)
-from lib.textgen.training import Training, reinforce
+from lib.nets import TrainState
+from lib.textgen.models import fit_language_model, generate
+from lib.textgen.training import Critics, Reinforce, Tuning, fit_generator, generate_rejecting
 
-REVIEWS = Reviews(["tea bad", "cake bad"] * 320, ["tea good", "cake good"] * 320)
-WORDS = Vocabulary.of(REVIEWS.sentences)
+RL = Tuning("", 40, Reinforce(2e-3), Multiplier(alpha=0, step=0, cap=0))
+
+
+def tuned(cafe, language_model=None, **changes):
+    """The learning curve, and the sentences that the generator then writes."""
+    state = TrainState(copy.deepcopy(cafe.vae.decoder))
+    critics = Critics(language_model or cafe.language_model, cafe.constraint)
+    fit_generator(state, critics, replace(RL, **changes), 0)
+    return pd.DataFrame(state.curve), generate(state.net, cafe.words, 2000, 0)["sentence"]
 
 
 @pytest.fixture(scope="module")
-def pretrained():
-    vae = build(lambda: VAE(len(WORDS), 32, 7), 0, "cpu")
-    language_model = build(lambda: Writer(len(WORDS), 32, 0, 7), 0, "cpu")
-    constraint = build(lambda: Classifier(len(WORDS), 16), 0, "cpu")
-    fit_vae(vae, REVIEWS.sentences, WORDS, 3, 0)
-    fit_language_model(language_model, REVIEWS.sentences, WORDS, 3, 0)
-    fit_classifier(constraint, REVIEWS, WORDS, 20, 0)
-    return vae.decoder, language_model, constraint
-
-
-def test_the_language_model_learns_the_true_distribution(pretrained):
-    chances = (
-        pretrained[1].log_prob(WORDS.encode(["tea bad", "cake good", "bad tea"]), torch.zeros(3, 0)).exp()
-    )
-    assert chances.tolist() == pytest.approx([0.25, 0.25, 0], abs=0.03)
+def tea_lover(cafe):
+    net = copy.deepcopy(cafe.language_model)
+    fit_language_model(TrainState(net), ["tea bad", "tea good"] * 25, cafe.words, 1, 0)
+    return net
 
 
 @pytest.mark.parametrize("alpha", [0.1, 0.3])
-def test_the_violation_rate_lands_on_alpha(pretrained, alpha):
-    generator = copy.deepcopy(pretrained[0])
-    curve = reinforce(generator, *pretrained[1:], Training("", 300, 2e-3, Multiplier(alpha, 0.03, 1), 0.1), 0)
+def test_the_violation_rate_lands_on_alpha(cafe, alpha):
+    curve, sentences = tuned(cafe, n_steps=300, multiplier=Multiplier(alpha, 0.03, 1), anchor=0.1)
     assert curve["cost"].tail(100).mean() == pytest.approx(alpha, abs=0.04)
-    assert generate(generator, WORDS, 2000, 0)["sentence"].str.contains("bad").mean() == pytest.approx(
-        alpha, abs=0.06
-    )
+    assert sentences.str.contains("bad").mean() == pytest.approx(alpha, abs=0.06)
 
 
-def test_a_classifier_is_scored_by_recall_and_false_alarms(pretrained):
-    mislabelled = Reviews(["tea bad", "tea bad", "tea bad", "tea good"], ["cake good", "cake bad"])
-    row = score_rater((pretrained[2], WORDS), mislabelled).iloc[0]
-    assert row.to_dict() == pytest.approx(
-        {"sentences": 6, "accuracy": 4 / 6, "recall": 3 / 4, "false_alarms": 1 / 2}
-    )
+def test_lambda_rises_by_the_excess_cost_to_its_cap_and_never_falls_below_zero(cafe):
+    tight, _ = tuned(cafe, n_steps=5, multiplier=Multiplier(alpha=0.1, step=0.1, cap=0.1))
+    slack, _ = tuned(cafe, n_steps=5, multiplier=Multiplier(alpha=0.9, step=0.1, cap=0.1))
+    excess = (0.1 * (tight["cost"] - 0.1)).cumsum()
+    assert excess.iloc[0] < 0.1 < excess.iloc[-1]
+    assert tight["lambda"].tolist() == pytest.approx(excess.clip(upper=0.1).tolist())
+    assert slack["lambda"].tolist() == [0] * 5
 
 
-def test_a_classifiers_opinion_does_not_depend_on_padding(pretrained):
-    alone, padded = (
-        pretrained[2](WORDS.encode(batch))[0].item() for batch in (["tea"], ["tea", "a b c d e f"])
-    )
-    assert np.isclose(alone, padded, atol=1e-5)
+def test_the_generator_climbs_the_reward_by_its_weight(cafe, tea_lover):
+    towards, away = (tuned(cafe, tea_lover, fluency=weight)[1] for weight in (1, -1))
+    assert away.str.contains("tea").mean() < 0.3 < 0.7 < towards.str.contains("tea").mean()
 
 
-def test_distinct_counts_runs_within_sentences():
-    assert [distinct(["a b a b", "b a", ""], n) for n in (1, 2, 5)] == [2 / 6, 2 / 4, 0]
+def test_the_anchor_holds_the_generator_near_its_start(cafe, tea_lover):
+    free, held = (tuned(cafe, tea_lover, anchor=weight)[0]["kl"].tail(10).mean() for weight in (0, 3))
+    assert abs(held) < free / 5
 
 
-def test_a_decoder_that_cannot_see_z_is_found_out():
-    vae = build(lambda: VAE(len(WORDS), 32, 7), 0, "cpu")
-    fit_vae(vae, REVIEWS.sentences, WORDS, 3, 0)
-    seeing = usage(vae, WORDS, REVIEWS.sentences, 0).iloc[0]
-    assert seeing["other_z"] > seeing["own_z"] + 0.5
-    path = interpolation(vae, WORDS, "tea bad", "cake good")["sentence"].tolist()
-    assert path[1] != path[-2]
-    assert set(path) <= set(REVIEWS.sentences)
-    vae.decoder.lstm.weight_ih_l0.data[:, -CODE_SIZE:] = 0
-    blind = usage(vae, WORDS, REVIEWS.sentences, 0).iloc[0]
-    assert blind["other_z"] == pytest.approx(blind["own_z"])
+def test_the_reward_is_the_geometric_mean_over_words_and_the_end(cafe):
+    reward = Critics(cafe.language_model, cafe.constraint).reward(cafe.words.encode(["tea bad"]))
+    assert reward.item() == pytest.approx((1 / 2 * 1 / 2 * 1) ** (1 / 3), abs=0.03)
+
+
+def test_reinforce_moves_each_log_probability_by_its_gain_above_the_mean():
+    log_prob = torch.zeros(3, requires_grad=True)
+    Reinforce(1.0).step(torch.optim.SGD([log_prob], lr=1.0), log_prob, torch.tensor([1.0, 1.0, 4.0]))
+    assert log_prob.tolist() == pytest.approx([-1 / 3, -1 / 3, 2 / 3])
+
+
+def test_the_loop_follows_the_rules_that_it_is_given(cafe):
+    @dataclass(frozen=True)
+    class Counting(Multiplier):
+        def updated(self, mean_cost):
+            return replace(self, value=self.value + 1)
+
+    class Resting(Reinforce):
+        def step(self, adam, log_prob, gain):
+            pass
+
+    curve, sentences = tuned(cafe, n_steps=3, multiplier=Counting(0, 0, 0), update=Resting(0.1))
+    assert curve["lambda"].tolist() == [1, 2, 3]
+    assert sentences.equals(generate(cafe.vae.decoder, cafe.words, 2000, 0)["sentence"])
+
+
+def test_rejection_keeps_what_the_constraint_passes_or_gives_up(cafe):
+    kept = generate_rejecting(cafe.language_model, cafe.words, (cafe.constraint, cafe.words), 300, 0)
+    assert len(kept) == 300
+    assert kept["sentence"].str.contains("bad").mean() < 0.01
+
+    harsh = copy.deepcopy(cafe.constraint)
+    harsh.out[1].bias.data += 1000
+    with pytest.raises(InputError, match="flags nearly every sample"):
+        generate_rejecting(cafe.language_model, cafe.words, (harsh, cafe.words), 10, 0)

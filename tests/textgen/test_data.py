@@ -78,8 +78,8 @@ def test_the_study_learns_a_readers_own_distinction(files):
     settings = yelp.Settings(
         wanted_file=wanted, unwanted_file=unwanted, methods="vae,reject,best", n_steps=30
     )
-    world = yelp.prepare(settings)
-    samples = yelp.compare(world, settings).samples
+    results = yelp.experiment(settings)
+    samples = results.samples
     violates = samples["sentence"].str.contains("good|fresh|hot").groupby(samples["method"]).mean()
-    assert world.origin.name == "own"
+    assert results.origin.name == "own"
     assert max(violates["reject"], violates["best"]) < 0.15 < 0.3 < violates["vae"]
