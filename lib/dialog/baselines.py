@@ -1,4 +1,4 @@
-"""Agents that need no RL, and the sessions on which every agent is scored."""
+"""Agents that need no RL: random items, a ranking by predicted attributes, and a posterior over wishes."""
 
 from dataclasses import dataclass
 
@@ -8,12 +8,11 @@ import torch
 from torch import Tensor
 
 from lib.dialog.catalogue import Attributes
-from lib.dialog.environment import Agent, ShoppingEnv, Store, Turn, play
+from lib.dialog.environment import Sessions, Task, Turn, play_sessions
 from lib.dialog.language import Reader
-from lib.dialog.rcr import Networks
-from lib.dialog.recommender import Choice
-from lib.files import progress
-from lib.nets import seeded
+
+MAX_KINDS = 4096  # of the posterior; UT-Zappos50K has 3,520
+MISREAD = 1e-4  # keeps every kind possible, whatever is said
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,6 @@ def best_items(scores: Tensor, barred: np.ndarray, k: int) -> np.ndarray:
     return allowed.topk(k).indices.cpu().numpy()
 
 
-MAX_KINDS = 4096  # UT-Zappos50K has 3,520
-MISREAD = 1e-4  # keeps every kind possible, whatever is said
-
-
 class Posterior:
     """A *kind* is a label, or none, for each attribute. Here labels count from 1, and 0 is none.
 
@@ -70,7 +65,7 @@ class Posterior:
         self.attributes, self.beliefs, self.reader, self.k = attributes, beliefs, reader, k
         kinds, counts = torch.cat([known, beliefs.argmax(2)]).unique(dim=0, return_counts=True)
         kinds = kinds[counts.argsort(descending=True, stable=True)[: 2 * MAX_KINDS]]
-        # The target is on the shelf, so the prior is how many items there are expected to be of each kind.
+        # The target is in the catalogue, so the prior is the expected number of items of each kind.
         expected = torch.stack([_chances(part, kinds, False).sum(0) for part in beliefs.split(1024)]).sum(0)
         self.prior, kept = expected.topk(min(MAX_KINDS, len(kinds)))
         self.kinds = kinds[kept]
@@ -80,10 +75,13 @@ class Posterior:
         self.weights = self.prior.repeat(n_sessions, 1)
 
     def recommend(self, turn: Turn) -> np.ndarray:
-        attribute, label = self.attributes.split(self.reader(turn.comment).argmax(1).cpu().numpy())
-        weights = self.weights[turn.session] * self._likelihood(turn.item, attribute, label + 1)
-        # Numbers near underflow are very slow, hence the floor.
-        self.weights[turn.session] = weights = (weights / weights.sum(1, keepdim=True)).clamp(min=1e-15)
+        request = self.reader(turn.comment).argmax(1).cpu().numpy()
+        attribute, label = self.attributes.split(request)
+        likelihood = self._likelihood(turn.item, attribute, label + 1)
+        weights = self.weights[turn.session] * likelihood
+        weights = weights / weights.sum(1, keepdim=True)
+        weights = weights.clamp(min=1e-15)  # numbers near underflow are slow
+        self.weights[turn.session] = weights
         return best_items(weights @ self.suits.T, turn.shown, self.k)
 
     def _likelihood(self, item: np.ndarray, attribute: np.ndarray, label: np.ndarray) -> Tensor:
@@ -94,9 +92,8 @@ class Posterior:
         n_attributes = self.kinds.shape[1]
         right = self.beliefs[item]
         right[:, :, 0] = right[np.arange(len(item)), attribute] = 1
-        wrong = (
-            1 - right[:, torch.arange(n_attributes)[:, None], self.kinds.T]
-        )  # (sessions, attributes, kinds)
+        attributes = torch.arange(n_attributes)[:, None]
+        wrong = 1 - right[:, attributes, self.kinds.T]  # (sessions, attributes, kinds)
         nodes, weights = np.polynomial.legendre.leggauss(n_attributes // 2 + 1)
         picked = sum(
             weight / 2 * (1 - wrong * (1 - x) / 2).prod(1) for x, weight in zip(nodes, weights, strict=True)
@@ -112,46 +109,20 @@ def _chances(beliefs: Tensor, kinds: Tensor, wildcard: bool) -> Tensor:
     return (beliefs.clamp(min=1e-9).log().flatten(1) @ chosen.flatten(1).T).clamp_(min=-40).exp_()
 
 
-BATCH = 500  # bounds the (sessions, items) array of scores
+def evaluate_random(task: Task, sessions: Sessions) -> pd.DataFrame:
+    agent = RandomItems(len(task.perception), task.k, np.random.default_rng(sessions.agent_seed))
+    return play_sessions(agent, task, sessions)
 
 
-@dataclass(frozen=True)
-class Sessions:
-    number: int
-    users_seed: int
-    agent_seed: int
-
-
-def play_sessions(agent: Agent, store: Store, sessions: Sessions) -> pd.DataFrame:
-    played = []
-    with seeded(sessions.agent_seed, store.shelf.beliefs.device):
-        for first in progress(range(0, sessions.number, BATCH), "evaluation"):
-            env = ShoppingEnv(store, min(BATCH, sessions.number - first))
-            turns = play(env, agent, sessions.users_seed + first)
-            played.append(turns.assign(session=turns["session"] + first))
-    return pd.concat(played, ignore_index=True)
-
-
-def evaluate(
-    nets: Networks, store: Store, reader: Reader, choice: Choice, sessions: Sessions
-) -> pd.DataFrame:
-    return play_sessions(nets.agent(store, reader, choice), store, sessions)
-
-
-def evaluate_random(store: Store, sessions: Sessions) -> pd.DataFrame:
-    agent = RandomItems(len(store.shelf), store.rules.k, np.random.default_rng(sessions.agent_seed))
-    return play_sessions(agent, store, sessions)
-
-
-def evaluate_ranking(store: Store, reader: Reader, sessions: Sessions) -> pd.DataFrame:
-    return play_sessions(Ranking(store.shelf.beliefs, reader, store.rules.k), store, sessions)
+def evaluate_ranking(task: Task, reader: Reader, sessions: Sessions) -> pd.DataFrame:
+    return play_sessions(Ranking(task.perception.beliefs, reader, task.k), task, sessions)
 
 
 def evaluate_posterior(
-    beliefs: np.ndarray, known: np.ndarray, store: Store, reader: Reader, sessions: Sessions
+    beliefs: np.ndarray, known: np.ndarray, task: Task, reader: Reader, sessions: Sessions
 ) -> pd.DataFrame:
     """`known` holds the training items' labels."""
-    chances, kinds = (torch.as_tensor(a, device=store.shelf.beliefs.device) for a in (beliefs, known + 1))
+    chances, kinds = (torch.as_tensor(a, device=task.perception.beliefs.device) for a in (beliefs, known + 1))
     return play_sessions(
-        Posterior(store.shelf.attributes, chances, kinds, reader, store.rules.k), store, sessions
+        Posterior(task.perception.attributes, chances, kinds, reader, task.k), task, sessions
     )

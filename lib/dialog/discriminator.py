@@ -1,7 +1,6 @@
 """The learned constraint C_φ: does this item go against the comments so far? (equation 4, appendix A.2)"""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,31 +9,33 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY
-from lib.dialog.environment import Store, by_turn, column, places
+from lib.dialog.environment import Task, by_turn, column, places
 from lib.dialog.language import Reader
-from lib.dialog.perception import Shelf
+from lib.dialog.perception import Perception
 from lib.nets import TrainState, descend, mlp
 
-Sets = Literal["assumption1", "attributes"]
 MEMORY = 20_000  # pairs kept of each set
 STEPS, BATCH = 16, 128  # gradient steps after each batch of sessions, and pairs of each set in a step
 
 
 class Discriminator(nn.Module):
-    """Three layers over an item's c_vis and the comments' c_txt, pooled by their maximum."""
+    """Three layers over an item's c_vis and the comments' pooled c_txt."""
 
-    def __init__(self, shelf: Shelf, width: int = 256) -> None:
+    def __init__(self, perception: Perception, width: int = 256) -> None:
         super().__init__()
-        self.n_looks = shelf.looks.shape[1]
-        self.text = nn.Linear(shelf.beliefs.shape[1], width, bias=False)
-        self.visual = nn.Linear(shelf.visual.shape[1], width)
+        n_values = perception.beliefs.shape[1]
+        self.sizes = [perception.components.shape[1], n_values]
+        self.text = nn.Linear(n_values, width, bias=False)
+        self.visual = nn.Linear(sum(self.sizes), width)
         self.layers = mlp(width, width // 2, 1)
 
     def forward(self, asked: Tensor, visual: Tensor) -> Tensor:
         """The logit of C_φ."""
-        # Unscaled, the looks are learnt first, and the network memorises items.
-        visual = torch.cat([visual[..., : self.n_looks], 8 * visual[..., self.n_looks :]], -1)
-        return self.layers((self.text(8 * asked) + self.visual(visual)).relu())[..., 0]
+        components, beliefs = visual.split(self.sizes, -1)
+        # Unscaled, it learns the image features first, and memorises items.
+        visual = torch.cat([components, 8 * beliefs], -1)
+        hidden = self.text(8 * asked) + self.visual(visual)
+        return self.layers(hidden.relu())[..., 0]
 
 
 def equation_4(violating: Tensor, respecting: Tensor) -> Tensor:
@@ -58,55 +59,72 @@ class Pairs:
     def __add__(self, other: "Pairs") -> "Pairs":
         return Pairs(torch.cat([self.asked, other.asked]), torch.cat([self.item, other.item]))
 
-    def logits(self, net: Discriminator, shelf: Shelf) -> Tensor:
-        return net(self.asked, shelf.visual[self.item])
+    def logits(self, net: Discriminator, perception: Perception) -> Tensor:
+        return net(self.asked, perception.visual[self.item])
 
     @torch.no_grad()
-    def costs(self, net: Discriminator, shelf: Shelf) -> Tensor:
-        return self.logits(net, shelf).sigmoid()
+    def costs(self, net: Discriminator, perception: Perception) -> Tensor:
+        return self.logits(net, perception).sigmoid()
 
 
 torch.serialization.add_safe_globals([Pairs])
 
 
-def comments_so_far(turns: pd.DataFrame, reader: Reader) -> tuple[Tensor, Tensor]:
-    """For each turn, the pooled comments before its item was shown, and after the user's reply to it."""
-    text = reader(turns["comment"].tolist())
-    place = places(turns, text)
-    after = by_turn(text, place).cummax(0).values
-    return F.pad(after, (0, 0, 0, 0, 1, 0))[place], after[place]
+class Dialogues:
+    """Played turns as pairs. Comments are pooled by their element-wise maximum."""
+
+    def __init__(self, turns: pd.DataFrame, reader: Reader) -> None:
+        self.turns = turns
+        text = reader(turns["comment"].tolist())
+        place = places(turns, text)
+        pooled = by_turn(text, place).cummax(0).values
+        self.before = F.pad(pooled, (0, 0, 0, 0, 1, 0))[place]  # the comments before each turn's item
+        self.after = pooled[place]  # and with the reply to it
+        self.item, self.target = column(turns, "item", text), column(turns, "target", text)
+
+    def recommendations(self) -> Pairs:
+        """Each item after a session's first, with the comments that came before it."""
+        return Pairs(self.before, self.item)[column(self.turns, "turn", self.item) > 1]
+
+    def violates(self) -> Tensor:
+        """For each recommendation, whether the item truly lacks something that had been asked for."""
+        return column(self.turns[self.turns["turn"] > 1], "violations", self.item) > 0
+
+    def new_request(self) -> Tensor:
+        """Failed sessions repeat a request for dozens of turns, and would supply most pairs."""
+        new = (self.turns["request"] != EMPTY) & ~self.turns.duplicated(["session", "request"])
+        return torch.tensor(new.to_numpy(), device=self.item.device)
+
+    def misses_a_request(self, items: Tensor, task: Task) -> Tensor:
+        """For each turn, whether its entry in `items` truly lacks something asked for by the turn's end."""
+        wanted, offsets = task.labels[self.turns["target"]], task.perception.attributes.offsets
+        requested = (wanted != EMPTY) & (wanted + offsets == self.turns[["request"]].to_numpy())
+        asked = pd.DataFrame(requested).groupby(self.turns["session"].to_numpy()).cummax().to_numpy()
+        misses = (asked & (task.labels[items.cpu().numpy()] != wanted)).any(1)
+        return torch.as_tensor(misses, device=items.device)
 
 
-def recommended_pairs(turns: pd.DataFrame, reader: Reader) -> Pairs:
-    """Each item after a session's first, with the comments that came before it."""
-    before, _ = comments_so_far(turns, reader)
-    return Pairs(before, column(turns, "item", before))[column(turns, "turn", before) > 1]
+def by_assumption_1(played: Dialogues, task: Task) -> tuple[Pairs, Pairs]:
+    """Samples of p_f (violations) and of p_r, from the dialogues alone."""
+    new = played.new_request()
+    drew_a_complaint = Pairs(played.after, played.item)[new]
+    wanted = Pairs(played.after, played.target)[new]
+    return drew_a_complaint, wanted
 
 
-def build_sets(turns: pd.DataFrame, store: Store, reader: Reader, sets: Sets) -> tuple[Pairs, Pairs]:
-    """Samples of p_f (violations) and of p_r from played sessions."""
-    _, after = comments_so_far(turns, reader)
-    item, target = column(turns, "item", after), column(turns, "target", after)
-    # A request counts once. Failed sessions repeat one for dozens of turns, and would supply most pairs.
-    new = (turns["request"] != EMPTY) & ~turns.duplicated(["session", "request"])
-    replied = torch.tensor(new.to_numpy(), device=item.device)
-    wanted = Pairs(after, target)[replied]
-    if sets == "assumption1":  # an item that drew a complaint violates; the desired item never does
-        return Pairs(after, item)[replied], wanted
-    # Offline attributes tell which items broke an earlier request, and can label items never shown.
-    shown = recommended_pairs(turns, reader)
-    broke = column(turns[turns["turn"] > 1], "violations", after) > 0
-    other = torch.randint_like(item, len(store.shelf))
-    misses = torch.as_tensor(_misses_a_request(turns, other.cpu().numpy(), store), device=item.device)
-    drawn = Pairs(after, other)
-    return shown[broke] + drawn[misses], wanted + shown[~broke] + drawn[~misses]
+def by_attributes(played: Dialogues, task: Task) -> tuple[Pairs, Pairs]:
+    """Samples of p_f and of p_r, from the training items' true labels."""
+    _, wanted = by_assumption_1(played, task)
+    shown, broke = played.recommendations(), played.violates()
+    other = torch.randint_like(played.item, len(task.labels))
+    drawn = Pairs(played.after, other)
+    misses = played.misses_a_request(other, task)
+    violating = shown[broke] + drawn[misses]
+    respecting = wanted + shown[~broke] + drawn[~misses]
+    return violating, respecting
 
 
-def _misses_a_request(turns: pd.DataFrame, items: np.ndarray, store: Store) -> np.ndarray:
-    wanted = store.labels[turns["target"]]
-    requested = (wanted != EMPTY) & (wanted + store.shelf.attributes.offsets == turns[["request"]].to_numpy())
-    asked = pd.DataFrame(requested).groupby(turns["session"].to_numpy()).cummax().to_numpy()
-    return (asked & (store.labels[items] != wanted)).any(1)
+SETS = {"assumption1": by_assumption_1, "attributes": by_attributes}  # appendix A.2
 
 
 class OnlineLearner:
@@ -115,26 +133,21 @@ class OnlineLearner:
     Equation 9 as printed climbs the Lagrangian instead, which would teach C_φ to see no violation.
     """
 
-    def __init__(self, state: TrainState, store: Store, reader: Reader, sets: Sets, rate: float) -> None:
-        self.state, self.net, self.store, self.reader, self.sets = (
-            state,
-            state.net.discriminator,
-            store,
-            reader,
-            sets,
-        )
+    def __init__(self, state: TrainState, task: Task, sets: str, rate: float) -> None:
+        self.state, self.task, self.sets = state, task, SETS[sets]
+        self.net = state.net.discriminator
         self.optimiser = state.adam(self.net, rate)
-        state.memory["pairs"] = [
-            Pairs(store.shelf.beliefs[:0].clone(), store.shelf.predicted[:0, 0].clone())
-        ] * 2
+        none = Pairs(task.perception.beliefs[:0].clone(), task.perception.predicted[:0, 0].clone())
+        state.memory["pairs"] = [none, none]
 
     @property
     def memory(self) -> list[Pairs]:
+        """Of p_f and of p_r."""
         return self.state.memory["pairs"]
 
-    def learn(self, turns: pd.DataFrame) -> float:
+    def learn(self, played: Dialogues) -> float:
         """Returns the mean loss."""
-        fresh = build_sets(turns, self.store, self.reader, self.sets)
+        fresh = self.sets(played, self.task)
         self.memory[:] = [(old + new)[-MEMORY:] for old, new in zip(self.memory, fresh, strict=True)]
         if not all(self.memory):
             return float("nan")
@@ -142,5 +155,11 @@ class OnlineLearner:
 
     def _step(self) -> float:
         violating, respecting = (pairs[torch.randint(len(pairs), (BATCH,))] for pairs in self.memory)
-        logits = (violating + respecting).logits(self.net, self.store.shelf)
+        logits = (violating + respecting).logits(self.net, self.task.perception)
         return descend(self.optimiser, equation_4(*logits.split(BATCH)))
+
+
+def matching_costs(pairs: Pairs, perception: Perception) -> Tensor:
+    """The hard constraint that needs no learning: 1 if a predicted label differs from a request."""
+    has = perception.one_hot(perception.predicted)[pairs.item]
+    return ((pairs.asked > 0.5) & (has == 0)).any(1).float()

@@ -1,4 +1,7 @@
-"""Users who look for a shoe, as a Gymnasium vector environment with one session in each slot."""
+"""Sessions: simulated users who look for an item, an agent that serves them, and their scores (section 5.1).
+
+Played sessions are a table, `turns`, with a row for each turn. The last functions lay it out as tensors.
+"""
 
 import string
 from dataclasses import dataclass
@@ -14,52 +17,55 @@ from torch import Tensor
 
 from lib.dialog.catalogue import EMPTY
 from lib.dialog.language import Comments
-from lib.dialog.perception import Shelf
+from lib.dialog.perception import Perception
 from lib.errors import InputError
+from lib.files import progress
+from lib.nets import seeded
 
 MAX_TURNS = 50
 FAILURE_REWARD = -3.0
+EVALUATION_BATCH = 500  # sessions; bounds an agent's (sessions, items) array of scores
 
 
 @dataclass(frozen=True)
-class Rules:
+class Task:
+    """A catalogue, its users and the rules of a session. An agent is given only the `perception`."""
+
+    perception: Perception
+    labels: np.ndarray
+    comments: Comments
     k: int = 1  # items shown in a turn
     lambda_att: float = 0.5  # weight of the attribute distance in the reward
     repeats: bool = False  # an item may be shown again
 
-
-@dataclass(frozen=True)
-class Store:
-    """All that the environment knows of a catalogue and its users. An agent gets only the shelf."""
-
-    shelf: Shelf
-    labels: np.ndarray
-    comments: Comments
-    rules: Rules
+    @property
+    def shelf(self) -> Perception:
+        """Its name in the kit of a user's own agent."""
+        return self.perception
 
 
 class ShoppingEnv(VectorEnv):
-    """An action is `k` item numbers. One step is one turn.
+    """A Gymnasium vector environment with a session in each slot. A step is a turn, and an action `k` items.
 
     The first turn shows a random item, whatever the action. The user reacts to the item with the fewest
     wrong attributes: the session ends if there are none, and otherwise a comment names one at random.
     A finished slot ignores its actions until it is reset, alone by `options={"reset_mask": ...}`.
 
     An observation holds that `item`, the `comment`, and the items `shown` so far (padded with the first),
-    which may not be shown again unless the rules allow repeats.
+    which may not be shown again unless the task allows repeats.
     The reward and `info` give the target away, so they are for training and scoring only.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.DISABLED}  # noqa: RUF012
 
-    def __init__(self, store: Store, num_envs: int) -> None:
-        n_items, k = len(store.shelf), store.rules.k
+    def __init__(self, task: Task, num_envs: int) -> None:
+        n_items, k = len(task.perception), task.k
         if n_items < MAX_TURNS * k:
             raise InputError(
                 f"a session may show {MAX_TURNS * k} different items ({MAX_TURNS} turns, k = {k}), "
                 f"but this catalogue has {n_items}: raise n_items or lower k"
             )
-        self.store, self.num_envs = store, num_envs
+        self.task, self.num_envs = task, num_envs
         self.single_action_space = spaces.MultiDiscrete([n_items] * k)
         self.single_observation_space = spaces.Dict(
             item=spaces.Discrete(n_items),
@@ -69,9 +75,9 @@ class ShoppingEnv(VectorEnv):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
 
-        self._features = store.shelf.features.cpu().numpy()
-        self._predicted = store.shelf.predicted.cpu().numpy()
-        self._offsets = store.shelf.attributes.offsets
+        self._features = task.perception.features.cpu().numpy()
+        self._predicted = task.perception.predicted.cpu().numpy()
+        self._offsets = task.perception.attributes.offsets
         self._target, self._item, self._turns = np.zeros((3, num_envs), dtype=np.int64)
         self._shown = np.zeros((num_envs, MAX_TURNS, k), dtype=np.int64)
         self._asked = np.zeros((num_envs, len(self._offsets)), dtype=bool)
@@ -84,7 +90,7 @@ class ShoppingEnv(VectorEnv):
         super().reset(seed=seed)
         fresh = np.flatnonzero((options or {}).get("reset_mask", np.ones(self.num_envs)))
         self._target[fresh], self._item[fresh] = self.np_random.integers(
-            len(self.store.shelf), size=(2, len(fresh))
+            len(self.task.perception), size=(2, len(fresh))
         )
         self._shown[fresh] = self._item[fresh, None, None]
         self._turns[fresh], self._asked[fresh], self._comment[fresh], self._found[fresh] = 0, False, "", False
@@ -115,32 +121,32 @@ class ShoppingEnv(VectorEnv):
 
     def visual_reward(self, item: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Section 5.1. Features have length 1, so the two terms are of like size, as the paper intends."""
-        looks = np.linalg.norm(self._features[item] - self._features[target], axis=1)
+        visual = np.linalg.norm(self._features[item] - self._features[target], axis=1)
         attributes = (self._predicted[item] != self._predicted[target]).sum(1)
-        return -looks - self.store.rules.lambda_att * attributes
+        return -visual - self.task.lambda_att * attributes
 
     def _show(self, live: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The item that each user reacts to, and which of its attributes are wrong."""
         opening = self._turns[live] == 0
         repeated = (items[:, None, :, None] == self._shown[live][:, :, None, :]).any((1, 2, 3))
-        unknown = ((items < 0) | (items >= len(self.store.shelf))).any(1)
-        if (((repeated & (not self.store.rules.repeats)) | unknown) & ~opening).any():
+        unknown = ((items < 0) | (items >= len(self.task.perception))).any(1)
+        if (((repeated & (not self.task.repeats)) | unknown) & ~opening).any():
             raise InputError("the agent chose an item that was shown before or is not in the catalogue")
         items = np.where(opening[:, None], self._item[live, None], items)
         self._shown[live, self._turns[live]] = items
         self._turns[live] += 1
 
-        wanted = self.store.labels[self._target[live], None]
-        wrong = (self.store.labels[items] != wanted) & (wanted != EMPTY)  # (live, k, attributes)
+        wanted = self.task.labels[self._target[live], None]
+        wrong = (self.task.labels[items] != wanted) & (wanted != EMPTY)  # (live, k, attributes)
         best = np.arange(len(live)), wrong.sum(2).argmin(1)
         self._item[live] = items[best]
         return items[best], wrong[best]
 
     def _complain(self, slots: np.ndarray, wrong: np.ndarray, chance: np.ndarray) -> np.ndarray:
         attribute = np.where(wrong, chance[:, 1:], -1).argmax(1)
-        request = self._offsets[attribute] + self.store.labels[self._target[slots], attribute]
-        shown = self.store.labels[self._item[slots], attribute]
-        self._comment[slots] = self.store.comments.say(request, shown, chance[:, 0])
+        request = self._offsets[attribute] + self.task.labels[self._target[slots], attribute]
+        shown = self.task.labels[self._item[slots], attribute]
+        self._comment[slots] = self.task.comments.say(request, shown, chance[:, 0])
         self._asked[slots, attribute] = True
         return request
 
@@ -150,7 +156,7 @@ class ShoppingEnv(VectorEnv):
 
 @dataclass(frozen=True)
 class Turn:
-    """All that an agent is told: one row for each session that is still going."""
+    """All that an agent is told: a row for each session that is still going."""
 
     session: np.ndarray  # its number in the batch
     item: np.ndarray  # the item that the comment is about
@@ -173,8 +179,8 @@ def play(env: ShoppingEnv, agent: Agent, seed: int) -> pd.DataFrame:
     """
     _, start = env.reset(seed=seed)
     agent.begin(env.num_envs)
-    rules = env.store.rules
-    actions = np.zeros((env.num_envs, rules.k), dtype=np.int64)
+    task = env.task
+    actions = np.zeros((env.num_envs, task.k), dtype=np.int64)
     live = np.arange(env.num_envs)
     turns = []
     for number in range(1, MAX_TURNS + 1):
@@ -194,17 +200,36 @@ def play(env: ShoppingEnv, agent: Agent, seed: int) -> pd.DataFrame:
         live = np.flatnonzero(~(found | failed))
         if not len(live):
             break
-        shown = seen["shown"].reshape(env.num_envs, -1)[live, : 0 if rules.repeats else number * rules.k]
+        shown = seen["shown"].reshape(env.num_envs, -1)[live, : 0 if task.repeats else number * task.k]
         chosen = np.asarray(
             agent.recommend(Turn(live.copy(), seen["item"][live], list(comment[live]), shown))
         )
-        if chosen.shape != (len(live), rules.k) or chosen.dtype.kind not in "iu":
+        if chosen.shape != (len(live), task.k) or chosen.dtype.kind not in "iu":
             raise InputError(
-                f"an agent's recommend() must give whole numbers in the shape {(len(live), rules.k)}, "
+                f"an agent's recommend() must give whole numbers in the shape {(len(live), task.k)}, "
                 f"(sessions, k), and gave {chosen.dtype} in the shape {chosen.shape}"
             )
         actions[live] = chosen
     return pd.DataFrame({name: np.concatenate([turn[name] for turn in turns]) for name in turns[0]})
+
+
+@dataclass(frozen=True)
+class Sessions:
+    """Those of an evaluation. With one `users_seed`, every agent meets the same users."""
+
+    number: int
+    users_seed: int
+    agent_seed: int
+
+
+def play_sessions(agent: Agent, task: Task, sessions: Sessions) -> pd.DataFrame:
+    played = []
+    with seeded(sessions.agent_seed, task.perception.beliefs.device):
+        for first in progress(range(0, sessions.number, EVALUATION_BATCH), "evaluation"):
+            env = ShoppingEnv(task, min(EVALUATION_BATCH, sessions.number - first))
+            turns = play(env, agent, sessions.users_seed + first)
+            played.append(turns.assign(session=turns["session"] + first))
+    return pd.concat(played, ignore_index=True)
 
 
 def session_scores(turns: pd.DataFrame) -> pd.DataFrame:

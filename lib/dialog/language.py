@@ -36,6 +36,10 @@ PHRASES = {
 }
 ANY_ATTRIBUTE = ("{name} {}", "something whose {name} is {}")
 
+CODE_SIZE = 256  # of the simulator, as in the paper
+MAX_TOKENS = 20
+TEMPERATURE = 0.6  # at 1, one comment in twenty is garbled
+
 
 def template_sentences(attributes: Attributes) -> list[list[str]]:
     """For each request, every sentence that makes it."""
@@ -52,11 +56,6 @@ def template_sentences(attributes: Attributes) -> list[list[str]]:
 
 def _spoken(value: str) -> str:
     return re.sub(r"\s*[;&]\s*", " and ", value.lower())
-
-
-CODE_SIZE = 256  # the paper's
-MAX_TOKENS = 20
-TEMPERATURE = 0.6  # at 1, one comment in twenty is garbled
 
 
 def differences(attributes: Attributes) -> pd.DataFrame:
@@ -82,6 +81,8 @@ def labelled_sentences(
 
 
 class Simulator(nn.Module):
+    """The user (section 5.1): a sequence-to-sequence LSTM, from one difference to a comment."""
+
     def __init__(self, attributes: Attributes, n_words: int) -> None:
         super().__init__()
         self.encoder = Encoder(END + 1 + len(attributes.requests), 128, CODE_SIZE)
@@ -152,6 +153,8 @@ def fit_reader(
 
 @dataclass(frozen=True)
 class Reader:
+    """The text encoder."""
+
     net: Encoder
     words: Vocabulary
 

@@ -18,12 +18,12 @@ SLICE = 2048  # items through a network at once
 
 
 @dataclass(frozen=True)
-class Shelf:
+class Perception:
     """A catalogue as an agent sees it. No true label is in here."""
 
     attributes: Attributes
     features: Tensor  # (items, 2048): ResNet(a), standardised on the training items and scaled to length 1
-    looks: Tensor  # (items, components): the features along their principal axes
+    components: Tensor  # (items, components): the features along their principal axes
     beliefs: Tensor  # (items, values): AttrNet(a), one distribution for each attribute
 
     def __len__(self) -> int:
@@ -32,7 +32,7 @@ class Shelf:
     @cached_property
     def visual(self) -> Tensor:
         """The paper's c_vis."""
-        return torch.cat([self.looks, self.beliefs], 1)
+        return torch.cat([self.components, self.beliefs], 1)
 
     @cached_property
     def predicted(self) -> Tensor:
@@ -101,9 +101,9 @@ def fit_attrnet(
 
 
 @torch.no_grad()
-def perceive(net: AttrNet, features: Tensor, axes: np.ndarray, attributes: Attributes) -> Shelf:
+def perceive(net: AttrNet, features: Tensor, axes: np.ndarray, attributes: Attributes) -> Perception:
     beliefs = torch.cat([net(part).exp()[:, net.heads.real] for part in features.split(SLICE)])
-    return Shelf(attributes, features, features @ torch.as_tensor(axes, device=features.device), beliefs)
+    return Perception(attributes, features, features @ torch.as_tensor(axes, device=features.device), beliefs)
 
 
 def accuracy(predicted: np.ndarray, labels: np.ndarray, attributes: Attributes) -> pd.Series:

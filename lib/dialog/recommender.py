@@ -12,24 +12,28 @@ from lib.dialog.catalogue import EMPTY
 from lib.dialog.discriminator import Discriminator
 from lib.dialog.environment import MAX_TURNS, Turn, by_turn
 from lib.dialog.language import Reader
-from lib.dialog.perception import Categoricals, Shelf
+from lib.dialog.perception import Categoricals, Perception
 from lib.nets import draw, mlp
+
+GROUP = 32  # items whose best stands for all in the first round of a search
+KEPT = 2**24  # item numbers remembered, at most
 
 
 class Policy(nn.Module):
-    def __init__(self, shelf: Shelf, width: int = 128) -> None:
+    """π_θ: from the state s_t = f(g([c_vis, c_txt]), s_t-1), a distribution for each attribute."""
+
+    def __init__(self, perception: Perception, width: int = 128) -> None:
         super().__init__()
-        n_inputs = shelf.visual.shape[1] + shelf.beliefs.shape[1]
+        n_inputs = perception.visual.shape[1] + perception.beliefs.shape[1]
         self.match = nn.Sequential(mlp(n_inputs, width, width), nn.LayerNorm(width))  # the paper's g
         self.tracker = nn.LSTM(width, width)  # the paper's f
-        self.tracker.get_parameter("bias_hh_l0").data[width : 2 * width] += (
-            3  # it starts by forgetting little
-        )
+        forget_gate = self.tracker.get_parameter("bias_hh_l0").data[width : 2 * width]
+        forget_gate += 3  # it starts by forgetting little
         self.actor = nn.Sequential(
             nn.LayerNorm(width),
             mlp(width, width, width),
             nn.ReLU(),
-            Categoricals(width, shelf.attributes.sizes),
+            Categoricals(width, perception.attributes.sizes),
         )
         self.critic = mlp(width + 3, width, 1)  # only a baseline for the policy gradient
 
@@ -62,23 +66,22 @@ def log_prob(log_probs: Tensor, values: Tensor) -> Tensor:
     return log_probs.gather(2, values[..., None]).sum((1, 2))
 
 
-GROUP = 32  # items whose best stands for all in the first round of a search
-KEPT = 2**24  # item numbers remembered, at most
-
-
 class Neighbours:
-    """A policy soon draws the same few thousand combinations of values again, so answers are kept."""
+    """Finds the items whose predicted attributes are nearest to given values.
 
-    def __init__(self, shelf: Shelf, depth: int) -> None:
-        self.depth = min(depth, len(shelf))
-        self._offsets = shelf.attributes.offsets
+    A policy soon draws the same few thousand combinations of values again, so answers are kept.
+    """
+
+    def __init__(self, perception: Perception, depth: int) -> None:
+        self.depth = min(depth, len(perception))
+        self._offsets = perception.attributes.offsets
         n_attributes = len(self._offsets)
         # The largest v·b - |b|²/2 is the least Euclidean distance between values v and beliefs b.
-        closeness = shelf.beliefs - shelf.beliefs.square().sum(1, keepdim=True) / (2 * n_attributes)
+        closeness = perception.beliefs - perception.beliefs.square().sum(1, keepdim=True) / (2 * n_attributes)
         # One more matching label outweighs any difference in closeness.
-        matches = 2 * n_attributes * shelf.one_hot(shelf.predicted)
+        matches = 2 * n_attributes * perception.one_hot(perception.predicted)
         table = torch.cat([closeness, matches, torch.zeros_like(matches[:, :1])], 1).T
-        self._table = F.pad(table, (0, -len(shelf) % GROUP), value=-1e6).contiguous()
+        self._table = F.pad(table, (0, -len(perception) % GROUP), value=-1e6).contiguous()
         self._known: dict[bytes, np.ndarray] = {}
 
     def __call__(self, values: np.ndarray, required: np.ndarray | None = None) -> np.ndarray:
@@ -118,33 +121,40 @@ class Choice:
 
 
 class Recommender:
+    """The agent: the policy names attribute values, and the items nearest to them are shown."""
+
     def __init__(
         self,
         policy: Policy,
         discriminator: Discriminator,
-        shelf: Shelf,
+        perception: Perception,
         reader: Reader,
         choice: Choice,
         k: int,
     ) -> None:
-        self.policy, self.discriminator, self.shelf, self.reader = policy, discriminator, shelf, reader
+        self.policy, self.discriminator, self.perception, self.reader = (
+            policy,
+            discriminator,
+            perception,
+            reader,
+        )
         self.choice, self.k = choice, k
-        self._nearest = Neighbours(shelf, depth=(MAX_TURNS + choice.retries) * k)
-        self._predicted = shelf.predicted.cpu().numpy()
+        self._nearest = Neighbours(perception, depth=(MAX_TURNS + choice.retries) * k)
+        self._predicted = perception.predicted.cpu().numpy()
 
     def begin(self, n_sessions: int) -> None:
-        self._state = self.shelf.visual.new_zeros(2, n_sessions, self.policy.tracker.hidden_size)
-        self._asked = self.shelf.visual.new_zeros(n_sessions, self.shelf.beliefs.shape[1])
+        self._state = self.perception.visual.new_zeros(2, n_sessions, self.policy.tracker.hidden_size)
+        self._asked = self.perception.visual.new_zeros(n_sessions, self.perception.beliefs.shape[1])
         self._required = np.full((n_sessions, self._predicted.shape[1]), EMPTY)
         self.actions: list[np.ndarray] = []  # the values behind each turn's items, for the policy gradient
 
     @torch.inference_mode()
     def recommend(self, turn: Turn) -> np.ndarray:
         session, text = self._tensor(turn.session), self.reader(turn.comment)
-        inputs = self.policy.inputs(self.shelf.visual[self._tensor(turn.item)], text)
+        inputs = self.policy.inputs(self.perception.visual[self._tensor(turn.item)], text)
         self._state[:, session] = state = self.policy.step(inputs, self._state[:, session])
         probs = self.policy.actor(state[0]).exp()
-        values, items = self._propose(probs, turn.shown)
+        values, items = self.propose(probs, turn.shown)
         if self.choice.naive:
             self._match(values, items, text, turn)
         if self.choice.retries:
@@ -153,14 +163,19 @@ class Recommender:
         self.actions.append(values)
         return items
 
-    def _propose(self, probs: Tensor, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A value for each attribute, and the k items nearest to those values."""
-        values = (probs.argmax(2) if self.choice.greedy else draw(probs)).cpu().numpy()
+    def propose(
+        self,
+        probs: Tensor,  # (sessions, attributes, values)
+        barred: np.ndarray,  # (sessions, any) items that may not be shown
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A value for each attribute, and the k items nearest to those."""
+        chosen = probs.argmax(2) if self.choice.greedy else draw(probs)
+        values = chosen.cpu().numpy()
         return values, first_free(self._nearest(values), barred, self.k)
 
     def _match(self, values: np.ndarray, items: np.ndarray, text: Tensor, turn: Turn) -> None:
         """Choose again, in place, where a predicted label differs from a request."""
-        attribute, label = self.shelf.attributes.split(text.argmax(1).cpu().numpy())
+        attribute, label = self.perception.attributes.split(text.argmax(1).cpu().numpy())
         self._required[turn.session, attribute] = label
         required = self._required[turn.session]
         rows = ((self._predicted[items] != required[:, None]) & (required[:, None] != EMPTY)).any((1, 2))
@@ -176,9 +191,9 @@ class Recommender:
         for _ in range(self.choice.retries):
             again = cost[rows] > self.choice.threshold
             rows, barred = rows[again], np.hstack([barred, tried])[again]
-            if not len(rows) or barred.shape[1] + self.k > len(self.shelf):
+            if not len(rows) or barred.shape[1] + self.k > len(self.perception):
                 break
-            drawn, tried = self._propose(probs[self._tensor(rows)], barred)
+            drawn, tried = self.propose(probs[self._tensor(rows)], barred)
             new_cost = self._cost(asked[self._tensor(rows)], tried)
             better = new_cost < cost[rows]
             changed = rows[better]
@@ -186,11 +201,11 @@ class Recommender:
 
     def _cost(self, asked: Tensor, items: np.ndarray) -> np.ndarray:
         """C_φ, averaged over the k items."""
-        visual = self.shelf.visual[self._tensor(items)]
+        visual = self.perception.visual[self._tensor(items)]
         return self.discriminator(asked[:, None], visual).sigmoid().mean(1).cpu().numpy()
 
     def _tensor(self, numbers: np.ndarray) -> Tensor:
-        return torch.as_tensor(numbers, device=self.shelf.visual.device)
+        return torch.as_tensor(numbers, device=self.perception.visual.device)
 
 
 def first_free(nearest: np.ndarray, barred: np.ndarray, k: int) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""The frozen ResNet-50. Its features are the slowest stage, so this imports little of `lib`."""
+"""Image features from the frozen ResNet-50.
+
+They are the slowest stage, and are cached by this module's code, so it imports little of `lib`.
+"""
 
 import io
 from collections.abc import Callable, Iterator
@@ -9,17 +12,23 @@ from pathlib import Path
 import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
+from joblib import cpu_count
 from PIL import Image
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional as F
-from torchvision.models import resnet50
-from torchvision.transforms.functional import normalize
 
 from lib.errors import InputError
 
 WEIGHTS, REVISION = "timm/resnet50.a1_in1k", "767268603ca0cb0bfe326fa87277f19c419566ef"
+SIZE = (136, 102)
+IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+N_FEATURES = 2048
+MAP_SHAPE = (7, 9, 192)  # rows, columns, channels
+KEPT = ((512, 64), (1024, 128))  # of the second and third block: its channels, and their axes in a map
+BATCH = 16  # images
+MAX_THREADS = 16  # each holds a batch in memory, and every run of a sweep starts its own
 
 
 def weights_file() -> Path:
@@ -40,13 +49,6 @@ def weights_file() -> Path:
         raise InputError(
             f"{path.resolve()} is cut short: delete it, and run `recbook fetch resnet`"
         ) from None
-
-
-SIZE = (136, 102)
-IMAGENET_MEAN, IMAGENET_STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
-N_FEATURES = 2048
-MAP_SHAPE = (7, 9, 192)  # rows, columns, channels
-KEPT = ((512, 64), (1024, 128))  # of the second and third block: its channels, and their axes in a map
 
 
 def image_features(images: list[bytes], axes: np.ndarray, pretrained: bool, device: str) -> np.ndarray:
@@ -75,6 +77,10 @@ def _run(
     images: list[bytes], pretrained: bool, device: str, reduce: Callable[[Tensor, Tensor], Tensor]
 ) -> Tensor:
     """With ImageNet weights, or with seeded, untrained ones."""
+    # Only here: the import takes over a second, and most runs find the features in the cache.
+    from torchvision.models import resnet50
+    from torchvision.transforms.functional import normalize
+
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
         net = resnet50(zero_init_residual=True)
@@ -84,7 +90,7 @@ def _run(
 
     @torch.no_grad()
     def embed(first: int) -> Tensor:
-        files = [io.BytesIO(image) for image in images[first : first + 16]]
+        files = [io.BytesIO(image) for image in images[first : first + BATCH]]
         decoded = np.array([Image.open(file).convert("RGB").resize(SIZE) for file in files])
         pixels = torch.as_tensor(decoded, device=device).permute(0, 3, 1, 2) / 255
         stem = net.maxpool(net.relu(net.bn1(net.conv1(normalize(pixels, IMAGENET_MEAN, IMAGENET_STD)))))
@@ -94,15 +100,15 @@ def _run(
         return reduce(net.layer4(third).mean((2, 3)), maps).cpu()
 
     # A batch to each thread: rounding then does not depend on their number, so all runs can share this.
-    with _one_thread() as threads, ThreadPoolExecutor(threads) as pool:
-        return torch.cat(list(pool.map(embed, range(0, len(images), 16))))
+    with _one_thread(), ThreadPoolExecutor(min(cpu_count(), MAX_THREADS)) as pool:
+        return torch.cat(list(pool.map(embed, range(0, len(images), BATCH))))
 
 
 @contextmanager
-def _one_thread() -> Iterator[int]:
+def _one_thread() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield threads
+        yield
     finally:
         torch.set_num_threads(threads)

@@ -15,23 +15,25 @@ from lib.studies.shoes import World, prepare
 
 
 class Chat:
-    """Over the unseen catalogue, with the perception of `best` if that is among the methods."""
+    """Over the unseen catalogue, by the beliefs of the method `best`, or else by AttrNet's."""
 
-    def __init__(self, world: World, settings: zappos.Settings) -> None:
+    def __init__(self, world: World, best_beliefs: np.ndarray | None = None) -> None:
         self.catalogue = world.catalogues["unseen"]
         attributes = self.catalogue.attributes
-        if "best" in settings.methods:
-            attribute, label = attributes.split(np.arange(len(attributes.requests)))
-            beliefs = zappos.closer_beliefs(world, settings)[:, attribute, label + 1]
+        if best_beliefs is None:
+            beliefs = world.tasks["unseen"].perception.beliefs.cpu().numpy()
         else:
-            beliefs = world.stores["unseen"].shelf.beliefs.cpu().numpy()
+            attribute, label = attributes.split(np.arange(len(attributes.requests)))
+            beliefs = best_beliefs[:, attribute, label + 1]
         self.search = Search(attributes, beliefs)
 
     @classmethod
     def open(cls, **parameters: Any) -> Self:
         """With the parameters of chapter 3."""
         settings = zappos.Settings(**parameters)
-        return cls(prepare(settings), settings)
+        with settings.on_its_threads():  # as in the chapter, whose cached networks then serve
+            world = prepare(settings)
+            return cls(world, zappos.best_beliefs(world, settings) if "best" in settings.methods else None)
 
     def say(self, comment: str) -> HTML:
         reply = self.search.say(comment)

@@ -1,72 +1,89 @@
 """Chapter 2: the constraint discriminator, trained online from scratch beside the pretrained recommender."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
 
 import pandas as pd
 from sklearn.metrics import brier_score_loss, roc_auc_score
+from torch import Tensor
 
-from lib.dialog.baselines import evaluate
-from lib.dialog.discriminator import Sets, recommended_pairs
-from lib.dialog.rcr import fit_discriminator, matching_costs, truth
+from lib.dialog.catalogue import Catalogue
+from lib.dialog.discriminator import SETS, Dialogues, matching_costs
+from lib.dialog.rcr import evaluate, fit_discriminator
 from lib.dialog.recommender import Choice
 from lib.runs.cache import cached
 from lib.runs.weights import cached_fit
-from lib.studies.settings import Results, Several, by_profile, parameter
-from lib.studies.shoes import ShoeSettings, World, prepare, start
+from lib.studies.settings import Results, Several, by_profile, from_table, parameter
+from lib.studies.shoes import ShoeSettings, World, joined_curves, prepare, start
+
+N_REJECTED = 5  # pictures for each method
+
+
+def _learned(
+    sets: str, world: World, held_out: Dialogues, settings: "Settings"
+) -> tuple[Tensor, pd.DataFrame]:
+    nets, seen, unseen = start(world, settings), world.tasks["seen"], world.tasks["unseen"].perception
+    rate, probe = settings.discriminator_rate, (held_out.turns, unseen)
+    curve = cached_fit(
+        fit_discriminator, nets, seen, world.reader, sets, rate, settings.n_sessions, probe, settings.seed
+    )
+    return held_out.recommendations().costs(nets.discriminator, unseen), curve
+
+
+def _matching(world: World, held_out: Dialogues, settings: "Settings") -> tuple[Tensor, pd.DataFrame]:
+    return matching_costs(held_out.recommendations(), world.tasks["unseen"].perception), pd.DataFrame()
+
+
+# A method gives the cost of each held-out recommendation, and its learning curve.
+METHODS: dict[str, Callable[[World, Dialogues, "Settings"], tuple[Tensor, pd.DataFrame]]] = {
+    **{name: partial(_learned, name) for name in SETS},
+    "matching": _matching,
+}
 
 
 class Settings(ShoeSettings):
-    methods: Several[Literal[Sets, "matching"]] = parameter(
-        ("assumption1", "attributes", "matching"), "Any of assumption1, attributes, matching"
-    )
+    methods: Several[str] = from_table(METHODS, METHODS, "The tests for a violation to compare")
     n_sessions: int = by_profile(
-        2560, 19_200, 100_000, "That the discriminator learns from", ge=64, le=100_000_000
+        2560, 19_200, 100_000, "Sessions that the discriminator learns from", ge=64, le=100_000_000
     )
     threshold: float = parameter(0.5, "A cost above this rejects a shoe", ge=0, le=1)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    curves: pd.DataFrame  # a row for each method and check
-    turns: pd.DataFrame  # the held-out sessions
-    pairs: pd.DataFrame  # a row for each method and recommendation in them
+@dataclass(frozen=True, kw_only=True)
+class DiscriminatorResults(Results):
+    pairs: pd.DataFrame  # a row for each method and held-out recommendation
+    rejected: pd.DataFrame  # some of them, for `plots.gallery`
 
 
 def run(settings: Settings) -> pd.DataFrame:
     return experiment(settings).table
 
 
-def experiment(settings: Settings) -> Results:
+def experiment(settings: Settings) -> DiscriminatorResults:
     with settings.on_its_threads():
         world = prepare(settings)
-        outcome = compare(world, settings)
-        return Results(origin=world.origin, table=summarise(outcome), curves=outcome.curves)
-
-
-def compare(world: World, settings: Settings) -> Outcome:
-    seen, unseen, reader, seed = world.stores["seen"], world.stores["unseen"], world.reader, settings.seed
-    turns = cached(evaluate, start(world, settings), unseen, reader, Choice(), settings.sessions)
-    held_out = turns.loc[turns["turn"] > 1, ["session", "turn", "item"]].assign(violates=truth(turns))
-    curves, pairs = [], []
-    for method in settings.methods:
-        if method == "matching":
-            costs = matching_costs(turns, unseen.shelf, reader)
-        else:
-            nets, rate, probe = start(world, settings), settings.discriminator_rate, (turns, unseen.shelf)
-            curve = cached_fit(
-                fit_discriminator, nets, seen, reader, method, rate, settings.n_sessions, probe, seed
-            )
-            curves.append(curve.assign(method=method))
-            costs = recommended_pairs(turns, reader).costs(nets.discriminator, unseen.shelf)
-        cost = costs.cpu().numpy()
-        pairs.append(held_out.assign(method=method, cost=cost, rejected=cost > settings.threshold))
-    return Outcome(
-        pd.concat(curves or [pd.DataFrame()], ignore_index=True), turns, pd.concat(pairs, ignore_index=True)
+        nets, unseen = start(world, settings), world.tasks["unseen"]
+        turns = cached(evaluate, nets, unseen, world.reader, Choice(), settings.sessions)
+        held_out = Dialogues(turns, world.reader)
+        shown = turns.loc[turns["turn"] > 1, ["session", "turn", "item"]]
+        shown = shown.assign(violates=held_out.violates().cpu().numpy())
+        curves, judged = {}, []
+        for method in settings.methods:
+            costs, curves[method] = METHODS[method](world, held_out, settings)
+            cost = costs.cpu().numpy()
+            judged.append(shown.assign(method=method, cost=cost, rejected=cost > settings.threshold))
+    pairs = pd.concat(judged, ignore_index=True)
+    return DiscriminatorResults(
+        origin=world.origin,
+        table=_scores(pairs),
+        curves=joined_curves(curves),
+        pairs=pairs,
+        rejected=_rejected_shoes(pairs, turns, world.catalogues["unseen"], settings.seed),
     )
 
 
-def summarise(outcome: Outcome) -> pd.DataFrame:
+def _scores(pairs: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "method": method,
@@ -75,28 +92,20 @@ def summarise(outcome: Outcome) -> pd.DataFrame:
             "recall": rows.loc[rows["violates"], "rejected"].mean(),
             "false_alarms": rows.loc[~rows["violates"], "rejected"].mean(),
         }
-        for method, rows in outcome.pairs.groupby("method", sort=False)
+        for method, rows in pairs.groupby("method", sort=False)
     )
 
 
-def rejected_shoes(world: World, outcome: Outcome, seed: int) -> pd.DataFrame:
-    """Pictures for `plots.gallery`: rejections drawn at random from third turns."""
-    comments = outcome.turns[outcome.turns["turn"] < 3].groupby("session")["comment"].agg(list)
-    rejected = (
-        outcome.pairs.query("rejected and turn == 3")
-        .sample(frac=1, random_state=seed)
-        .groupby("method")
-        .head(5)
-    )
-    return pd.DataFrame(
-        [
-            (
-                pair.method,
-                world.catalogues["unseen"].images[pair.item],
-                f"C = {pair.cost:.2f}, {'a violation' if pair.violates else 'a false alarm'}",
-                "\n".join(f"“{comment}”" for comment in comments[pair.session]),
-            )
-            for pair in rejected.sort_values("method", kind="stable").itertuples()
-        ],
-        columns=["row", "image", "title", "caption"],
-    )
+def _rejected_shoes(
+    pairs: pd.DataFrame, turns: pd.DataFrame, catalogue: Catalogue, seed: int
+) -> pd.DataFrame:
+    """Drawn at random from third turns."""
+    comments = turns[turns["turn"] < 3].groupby("session")["comment"].agg(list)
+    shuffled = pairs.query("rejected and turn == 3").sample(frac=1, random_state=seed)
+    drawn = shuffled.groupby("method").head(N_REJECTED).sort_values("method", kind="stable")
+    rows = []
+    for pair in drawn.itertuples():
+        title = f"C = {pair.cost:.2f}, {'a violation' if pair.violates else 'a false alarm'}"
+        caption = "\n".join(f"“{comment}”" for comment in comments[pair.session])
+        rows.append((pair.method, catalogue.images[pair.item], title, caption))
+    return pd.DataFrame(rows, columns=["row", "image", "title", "caption"])

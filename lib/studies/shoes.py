@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import model_validator
 
-from lib.dialog.baselines import Sessions
-from lib.dialog.catalogue import Attributes, Catalogue, fifths_by_product, split_by_image
+from lib.dialog.catalogue import Attributes, Catalogue, fifths_by_product, read_catalogue, split_by_image
 from lib.dialog.drawings import draw_catalogue
-from lib.dialog.environment import MAX_TURNS, Rules, Store
+from lib.dialog.environment import MAX_TURNS, Sessions, Task
 from lib.dialog.language import (
     Comments,
     Reader,
@@ -22,7 +21,6 @@ from lib.dialog.language import (
     sample_comments,
     template_sentences,
 )
-from lib.dialog.own_catalogue import read_catalogue
 from lib.dialog.perception import AttrNet, fit_attrnet, perceive, principal_axes, standardise
 from lib.dialog.rcr import Networks, fit_start
 from lib.dialog.resnet import MAP_SHAPE, N_FEATURES, WEIGHTS, channel_axes, image_features
@@ -35,14 +33,76 @@ from lib.runs.weights import cached_fit
 from lib.sources import ZAPPOS_LABELS
 from lib.studies.settings import Common, Existing, Origin, by_profile, parameter
 
+DEMO_ITEMS = 2000
+N_WORDINGS = 16  # comments that the simulator writes for each difference
 SLICE = 1024  # images in a cache entry
-AXES_FROM = 128  # images
+AXES_FROM = 128  # images that fix the axes of the ResNet's maps
 
 ShoeSplit = Literal["test", "test_by_product", "validation"]
 
 
+class ShoeSettings(Common):
+    data_fields = ("data_dir", "items_csv", "images_dir")
+    uses_torch = True
+
+    split: ShoeSplit = parameter(
+        "test", "The items to score on: unseen images, unseen products, or a validation set for tuning"
+    )
+    items_csv: Existing = parameter(
+        None, "A table of your own items and their attributes, in place of the shoes"
+    )
+    images_dir: Existing = parameter(None, "The folder of its images; without it, the folder of items_csv")
+    n_items: int = by_profile(
+        400, 12_000, 50_025, "Images used, a fifth of them unseen", ge=400, le=1_000_000
+    )
+    n_components: int = parameter(
+        64, "Principal components of the ResNet's features that the networks see", ge=1, le=N_FEATURES
+    )
+    n_sentences: int = by_profile(
+        8000,
+        20_000,
+        20_000,
+        "Template sentences that the simulator and the text encoder learn from",
+        ge=100,
+        le=1_000_000,
+    )
+    epochs: int = by_profile(
+        3, 6, 10, "Passes over the data for AttrNet, the simulator and the text encoder", ge=1, le=1000
+    )
+    start_sessions: int = by_profile(
+        2560, 25_600, 50_000, "Sessions of supervised training before RL; 0 for none", ge=0, le=100_000_000
+    )
+    eval_sessions: int = by_profile(
+        100, 2000, 2000, "Held-out sessions, the same for every method", ge=10, le=20_000
+    )
+    k: int = parameter(1, "Items shown in a turn", ge=1, le=100)
+    lambda_att: float = parameter(
+        0.5, "The weight of wrong attributes in the reward, beside the distance between images", ge=0
+    )
+    discriminator_rate: float = parameter(8e-4, "The discriminator's step size, η2", gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _check_size(self.n_items // 5, self.k)
+        if self.images_dir and not self.items_csv:
+            raise ValueError("images_dir needs items_csv, the table of those images' attributes")
+        return self
+
+    def read_data(self) -> Catalogue | None:
+        if self.items_csv:
+            return read_catalogue(self.items_csv, self.images_dir or self.items_csv.parent)
+        return read_zappos(self.data_dir) if self.data_dir else None
+
+    @property
+    def sessions(self) -> Sessions:
+        """Those of evaluation."""
+        return Sessions(self.eval_sessions, int(self.data_rng("sessions").integers(2**63)), self.seed)
+
+
 @dataclass(frozen=True)
-class Pictures:
+class ImageSplit:
+    """A catalogue's seen and unseen items, and their cached image features, which every split shares."""
+
     whole: Catalogue
     rows: dict[str, np.ndarray]  # of the "seen" and the "unseen" items
     sides: tuple[np.ndarray, np.ndarray]  # the split by image, which orders the cache's slices
@@ -89,100 +149,48 @@ class Pictures:
         return features
 
 
-DEMO_ITEMS = 2000
-
-
-class ShoeSettings(Common):
-    data_fields = ("data_dir", "items_csv", "images_dir")
-    uses_torch = True
-
-    split: ShoeSplit = parameter("test", "Test (by image), test_by_product, or validation for tuning")
-    items_csv: Existing = parameter(None, "A catalogue of your own, in place of the shoes")
-    images_dir: Existing = parameter(None, "Its images; else the folder of items_csv")
-    n_items: int = by_profile(
-        400, 12_000, 50_025, "Images used, a fifth of them unseen", ge=400, le=1_000_000
-    )
-    n_components: int = parameter(
-        64, "Principal components of the ResNet's features that the networks see", ge=1, le=N_FEATURES
-    )
-    n_sentences: int = by_profile(
-        8000,
-        20_000,
-        20_000,
-        "Template sentences for the simulator and the text encoder",
-        ge=100,
-        le=1_000_000,
-    )
-    epochs: int = by_profile(3, 6, 10, "For AttrNet, the simulator and the text encoder", ge=1, le=1000)
-    start_sessions: int = by_profile(
-        2560, 25_600, 50_000, "Of the supervised start; 0 for none", ge=0, le=100_000_000
-    )
-    eval_sessions: int = by_profile(
-        100, 2000, 2000, "Held-out sessions, the same for every method", ge=10, le=20_000
-    )
-    k: int = parameter(1, "Items shown in a turn", ge=1, le=100)
-    lambda_att: float = parameter(0.5, "Weight of attributes in the reward", ge=0)
-    discriminator_rate: float = parameter(8e-4, "η2", gt=0, le=1)
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        _check_size(self.n_items // 5, self.k)
-        if self.images_dir and not self.items_csv:
-            raise ValueError("images_dir needs items_csv, the table of those images' attributes")
-        return self
-
-    def read_data(self) -> Catalogue | None:
-        if self.items_csv:
-            return read_catalogue(self.items_csv, self.images_dir or self.items_csv.parent)
-        return read_zappos(self.data_dir) if self.data_dir else None
-
-    @property
-    def sessions(self) -> Sessions:
-        """Those of evaluation."""
-        return Sessions(self.eval_sessions, int(self.data_rng("sessions").integers(2**63)), self.seed)
-
-
 @dataclass(frozen=True)
 class World:
+    """All that is ready before a recommender is trained."""
+
     origin: Origin
     catalogues: dict[str, Catalogue]  # "seen" and "unseen"
-    stores: dict[str, Store]
+    tasks: dict[str, Task]
     reader: Reader
     comments: pd.DataFrame  # the simulator's samples
-    pictures: Pictures
+    images: ImageSplit
 
 
 def prepare(settings: ShoeSettings) -> World:
     real = settings.read_data()
     whole = real or draw_catalogue(DEMO_ITEMS, settings.data_rng("drawings"))
     attributes, device, seed = whole.attributes, settings.torch_device, settings.seed
-    pictures = Pictures.of(whole, settings.n_items, settings.split, settings.data_rng, bool(real), device)
-    catalogues = {name: whole[rows] for name, rows in pictures.rows.items()}
+    images = ImageSplit.of(whole, settings.n_items, settings.split, settings.data_rng, bool(real), device)
+    catalogues = {name: whole[rows] for name, rows in images.rows.items()}
     _check_size(len(catalogues["unseen"]), settings.k)
 
-    pooled = [pictures.features(name, pooled=True) for name in catalogues]
+    pooled = [images.features(name, pooled=True) for name in catalogues]
     scaled = dict(zip(catalogues, standardise(pooled, device), strict=True))
     attrnet = build(lambda: AttrNet(attributes), seed, device)
     cached_fit(fit_attrnet, attrnet, scaled["seen"], catalogues["seen"].labels, settings.epochs, seed)
     axes = principal_axes(scaled["seen"], settings.n_components)
     reader, sampled = _language(attributes, settings)
-    comments, rules = Comments.of(sampled), Rules(settings.k, settings.lambda_att)
-    stores = {
-        name: Store(perceive(attrnet, scaled[name], axes, attributes), catalogue.labels, comments, rules)
-        for name, catalogue in catalogues.items()
-    }
-    return World(_origin(whole, catalogues, settings), catalogues, stores, reader, sampled, pictures)
+    comments, tasks = Comments.of(sampled), {}
+    for name, catalogue in catalogues.items():
+        perception = perceive(attrnet, scaled[name], axes, attributes)
+        tasks[name] = Task(perception, catalogue.labels, comments, settings.k, settings.lambda_att)
+    return World(_origin(whole, catalogues, settings), catalogues, tasks, reader, sampled, images)
 
 
 def start(world: World, settings: ShoeSettings) -> Networks:
     """A fresh copy of the pretrained recommender, with an untrained discriminator."""
-    store = world.stores["seen"]
-    nets = build(lambda: Networks(store.shelf), settings.seed, settings.torch_device)
-    cached_fit(fit_start, nets, store, world.reader, settings.start_sessions, settings.seed)
+    task = world.tasks["seen"]
+    nets = build(lambda: Networks(task.perception), settings.seed, settings.torch_device)
+    cached_fit(fit_start, nets, task, world.reader, settings.start_sessions, settings.seed)
     return nets
 
 
-def language(world: World) -> pd.DataFrame:
+def sampled_comments(world: World) -> pd.DataFrame:
     """The simulator's comments: whether each is a template for its request, and is read as such."""
     attributes, comments = world.catalogues["seen"].attributes, world.comments
     templates = template_sentences(attributes)
@@ -194,6 +202,12 @@ def language(world: World) -> pd.DataFrame:
         ],
         understood=world.reader(comments["sentence"]).argmax(1).cpu().numpy() == comments["request"],
     )
+
+
+def joined_curves(curves: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """With a column `method`. A method that learns nothing has an empty curve."""
+    learned = [curve.assign(method=method) for method, curve in curves.items() if len(curve)]
+    return pd.concat(learned, ignore_index=True) if learned else pd.DataFrame()
 
 
 def _check_size(n_unseen: int, k: int) -> None:
@@ -217,15 +231,15 @@ def _language(attributes: Attributes, settings: ShoeSettings) -> tuple[Reader, p
     cached_fit(fit_simulator, simulator, sentences, words, epochs, settings.data_seed)
     encoder = build(lambda: Encoder(len(words), 64, len(templates)), settings.seed, device)
     cached_fit(fit_reader, encoder, sentences, words, epochs, settings.seed)
-    return Reader(encoder, words), cached(
-        sample_comments, simulator, attributes, words, 16, settings.data_seed
-    )
+    comments = cached(sample_comments, simulator, attributes, words, N_WORDINGS, settings.data_seed)
+    return Reader(encoder, words), comments
 
 
 def _origin(whole: Catalogue, catalogues: dict[str, Catalogue], settings: ShoeSettings) -> Origin:
     held_out = "validation" if settings.split == "validation" else "unseen"
     sizes = f"{len(catalogues['seen']):,} training and {len(catalogues['unseen']):,} {held_out} images"
-    sizes += ", split by product" * (settings.split == "test_by_product")
+    if settings.split == "test_by_product":
+        sizes += ", split by product"
     if settings.items_csv:
         used = f"attributes {', '.join(whole.attributes.names)}; ResNet-50 weights {WEIGHTS}"
         return Origin("own", f"your catalogue ({used}), {sizes}", fingerprint(whole))

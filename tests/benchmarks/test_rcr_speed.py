@@ -6,17 +6,18 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch import nn
 
 from lib.dialog.environment import MAX_TURNS, ShoppingEnv
-from lib.dialog.perception import Shelf
-from lib.dialog.rcr import BATCH, Networks, algorithm_1
+from lib.dialog.perception import Perception
+from lib.dialog.rcr import BATCH, Networks, fit_policy
 from lib.dialog.recommender import Neighbours, first_free
-from lib.nets import build
+from lib.nets import TrainState, build
 from lib.runs.cache import cache_dir
-from lib.studies import zappos
+from lib.studies import shoes, zappos
 
 DATA = os.environ.get("RECBOOK_DATA")
 pytestmark = [pytest.mark.benchmark, pytest.mark.skipif(not DATA, reason="needs RECBOOK_DATA")]
@@ -30,7 +31,7 @@ def settings(**parameters):
 def world():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RECBOOK_CACHE", os.environ["RECBOOK_USUAL_CACHE"])
-        yield zappos.prepare(settings())
+        yield shoes.prepare(settings())
 
 
 def test_100_000_sessions_with_all_their_pretraining(world, timed, root, tmp_path):
@@ -41,13 +42,12 @@ def test_100_000_sessions_with_all_their_pretraining(world, timed, root, tmp_pat
     print(f"\nchapter 3, RCR alone, only features cached: {seconds:.0f} s, {gigabytes:.1f} GB")
 
 
-def turns_a_second(store, reader, method, n_sessions):
-    nets, how = (
-        build(lambda: Networks(store.shelf), 0, "cpu"),
-        zappos.training(method, settings(n_sessions=n_sessions)),
-    )
+def turns_a_second(task, reader, method, n_sessions):
+    nets = build(lambda: Networks(task.perception), 0, "cpu")
+    how = zappos.METHODS[method].training(settings(n_sessions=n_sessions))
     began = time.perf_counter()
-    curve = algorithm_1(nets, store, reader, how, 0)
+    fit_policy(state := TrainState(nets), task, reader, how, 0)
+    curve = pd.DataFrame(state.curve)
     turns = int(np.diff(curve["sessions"], prepend=0) @ (curve["ni"] - 1))  # the first is not the agent's
     return turns, turns / (time.perf_counter() - began), nets
 
@@ -59,17 +59,22 @@ def test_against_recurrent_ppo(world, monkeypatch):
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
     from stable_baselines3.common.vec_env import VecEnv
 
-    store, reader = world.stores["seen"], world.reader
-    visual, n_inputs = store.shelf.visual.numpy(), store.shelf.visual.shape[1] + store.shelf.beliefs.shape[1]
+    task, reader = world.tasks["seen"], world.reader
+    visual, n_inputs = (
+        task.perception.visual.numpy(),
+        task.perception.visual.shape[1] + task.perception.beliefs.shape[1],
+    )
 
     class Shopping(VecEnv):
         get_attr = set_attr = env_method = env_is_wrapped = lambda self, *_: [None] * self.num_envs
 
         def __init__(self):
             super().__init__(
-                BATCH, spaces.Box(-20, 20, (n_inputs,)), spaces.MultiDiscrete(store.shelf.attributes.sizes)
+                BATCH,
+                spaces.Box(-20, 20, (n_inputs,)),
+                spaces.MultiDiscrete(task.perception.attributes.sizes),
             )
-            self.env, self.nearest = ShoppingEnv(store, BATCH), Neighbours(store.shelf, MAX_TURNS)
+            self.env, self.nearest = ShoppingEnv(task, BATCH), Neighbours(task.perception, MAX_TURNS)
 
         def reset(self):
             self.env.reset(seed=0)
@@ -97,7 +102,7 @@ def test_against_recurrent_ppo(world, monkeypatch):
     class Match(BaseFeaturesExtractor):
         def __init__(self, space):
             super().__init__(space, 128)
-            self.layers = Networks(store.shelf).policy.match
+            self.layers = Networks(task.perception).policy.match
 
         def forward(self, inputs):
             return self.layers(inputs)
@@ -125,7 +130,7 @@ def test_against_recurrent_ppo(world, monkeypatch):
         return turns / seconds
 
     monkeypatch.setattr(Neighbours, "__call__", clocked)
-    turns, ours, nets = turns_a_second(store, reader, "rl", 5120)
+    turns, ours, nets = turns_a_second(task, reader, "rl", 5120)
     our_own = outside_search(turns, ours)
     print(f"\nours, {size(nets.policy):,} weights: {ours:,.0f} turns/s, {our_own:,.0f} outside the search")
     for n_steps, batch_size in (
@@ -168,11 +173,14 @@ def test_ten_times_the_catalogue(world, timed, root):
 
 
 if __name__ == "__main__":  # a process of its own, for its memory
-    prepared, copies = zappos.prepare(settings()), int(sys.argv[1])
-    seen = prepared.stores["seen"]
-    features, looks, beliefs = (
-        part.repeat(copies, 1) for part in (seen.shelf.features, seen.shelf.looks, seen.shelf.beliefs)
+    prepared, copies = shoes.prepare(settings()), int(sys.argv[1])
+    seen = prepared.tasks["seen"]
+    features, components, beliefs = (
+        part.repeat(copies, 1)
+        for part in (seen.perception.features, seen.perception.components, seen.perception.beliefs)
     )
-    shelf = Shelf(seen.shelf.attributes, features, looks, beliefs * (1 - torch.rand_like(beliefs) / 100))
-    large = replace(seen, shelf=shelf, labels=np.tile(seen.labels, (copies, 1)))
+    perception = Perception(
+        seen.perception.attributes, features, components, beliefs * (1 - torch.rand_like(beliefs) / 100)
+    )
+    large = replace(seen, perception=perception, labels=np.tile(seen.labels, (copies, 1)))
     print(f"{turns_a_second(large, prepared.reader, 'rcr', 5120)[1]:,.0f} turns/s", file=sys.stderr)

@@ -7,37 +7,37 @@ import pytest
 import torch
 from gymnasium.vector import VectorEnv
 
-from lib.dialog.baselines import RandomItems, Sessions, evaluate, evaluate_random, play_sessions
+from lib.dialog.baselines import RandomItems, evaluate_random
 from lib.dialog.catalogue import EMPTY
-from lib.dialog.environment import Rules, ShoppingEnv, play, session_scores
-from lib.dialog.rcr import Networks
+from lib.dialog.environment import Sessions, ShoppingEnv, play, play_sessions, session_scores
+from lib.dialog.rcr import evaluate
 from lib.dialog.recommender import Choice
 from lib.errors import InputError
-from lib.nets import build, seeded
+from lib.nets import seeded
 
 
-def test_played_sessions_follow_the_protocol_turn_by_turn(store):
-    turns = evaluate_random(store, Sessions(60, 0, 0))
-    scores, shelf = session_scores(turns), store.shelf
+def test_played_sessions_follow_the_protocol_turn_by_turn(task):
+    turns = evaluate_random(task, Sessions(60, 0, 0))
+    scores, perception = session_scores(turns), task.perception
     assert set(turns.groupby("session")["found"].any()) == {True, False}
     for session, rows in turns.groupby("session"):
         assert rows["item"].is_unique
         assert rows["turn"].tolist() == list(range(1, len(rows) + 1))
         asked, violations = set(), 0
         for row in rows.itertuples():
-            shown, wanted = store.labels[row.item], store.labels[row.target]
+            shown, wanted = task.labels[row.item], task.labels[row.target]
             wrong = {a for a in range(3) if wanted[a] != EMPTY and shown[a] != wanted[a]}
             violations += len(wrong & asked)
-            distance = (shelf.features[row.item] - shelf.features[row.target]).norm().item()
-            differing = (shelf.predicted[row.item] != shelf.predicted[row.target]).sum().item()
+            distance = (perception.features[row.item] - perception.features[row.target]).norm().item()
+            differing = (perception.predicted[row.item] != perception.predicted[row.target]).sum().item()
             penalty = 3 * (row.turn == 50 and bool(wrong))
             assert row.reward == pytest.approx(-distance - 0.5 * differing - penalty, abs=1e-5)
             assert row.found == (not wrong)
             if wrong:
-                name, value = shelf.attributes.requests[int(row.comment)]
-                attribute = shelf.attributes.names.index(name)
+                name, value = perception.attributes.requests[int(row.comment)]
+                attribute = perception.attributes.names.index(name)
                 assert attribute in wrong
-                assert value == shelf.attributes.values[attribute][wanted[attribute]]
+                assert value == perception.attributes.values[attribute][wanted[attribute]]
                 asked.add(attribute)
         assert row.found or row.turn == 50
         assert scores.loc[session].tolist() == [
@@ -47,15 +47,15 @@ def test_played_sessions_follow_the_protocol_turn_by_turn(store):
         ]
 
 
-def test_the_attribute_commented_on_is_uniform_among_the_wrong_ones(store):
-    first = evaluate_random(store, Sessions(3000, 0, 0)).query("turn == 1")
-    wanted = store.labels[first["target"]]
-    all_wrong = first[((store.labels[first["item"]] != wanted) & (wanted != EMPTY)).all(1)]
-    attribute = np.digitize(all_wrong["request"], store.shelf.attributes.offsets) - 1
+def test_the_attribute_commented_on_is_uniform_among_the_wrong_ones(task):
+    first = evaluate_random(task, Sessions(3000, 0, 0)).query("turn == 1")
+    wanted = task.labels[first["target"]]
+    all_wrong = first[((task.labels[first["item"]] != wanted) & (wanted != EMPTY)).all(1)]
+    attribute = np.digitize(all_wrong["request"], task.perception.attributes.offsets) - 1
     assert np.bincount(attribute) / len(attribute) == pytest.approx([1 / 3] * 3, abs=0.05)
 
 
-def test_in_evaluation_an_agent_receives_no_reward_label_or_target(store):
+def test_in_evaluation_an_agent_receives_no_reward_label_or_target(task):
     received = []
 
     class Spy(RandomItems):
@@ -66,7 +66,7 @@ def test_in_evaluation_an_agent_receives_no_reward_label_or_target(store):
             received.append(turn)
             return super().recommend(turn)
 
-    turns = play_sessions(Spy(len(store.shelf), 1, np.random.default_rng(0)), store, Sessions(20, 0, 0))
+    turns = play_sessions(Spy(len(task.perception), 1, np.random.default_rng(0)), task, Sessions(20, 0, 0))
     assert received[0] == ((20,), {})
     for number, turn in enumerate(received[1:], 1):
         assert set(vars(turn)) == {"session", "item", "comment", "shown"}
@@ -74,46 +74,45 @@ def test_in_evaluation_an_agent_receives_no_reward_label_or_target(store):
         assert turn.shown.tolist() == history.groupby("session")["item"].agg(list).tolist()
         assert turn.comment == history.query("turn == @number")["comment"].tolist()
         assert turn.item.tolist() == turn.shown[:, -1].tolist()
-    assert [field.name for field in dataclasses.fields(store.shelf)] == [
+    assert [field.name for field in dataclasses.fields(task.perception)] == [
         "attributes",
         "features",
-        "looks",
+        "components",
         "beliefs",
     ]
 
 
 @pytest.mark.parametrize("choice", [Choice(), Choice(naive=True), Choice(retries=3, threshold=0.4)])
-def test_the_recommender_acts_on_what_it_was_told_alone(store, reader, choice):
+def test_the_recommender_acts_on_what_it_was_told_alone(task, reader, nets, choice):
     """Replayed without the environment, its labels or its rewards, it makes the same choices."""
-    nets, told = build(lambda: Networks(store.shelf), 0, "cpu"), []
+    told = []
     weights = {name: value.clone() for name, value in nets.state_dict().items()}
-    agent = nets.agent(store, reader, choice)
+    agent = nets.agent(task, reader, choice)
     recommend = agent.recommend
     agent.recommend = lambda turn: told.append((turn, recommend(turn))) or told[-1][1]
-    play_sessions(agent, store, Sessions(20, 0, 0))
-    blind = nets.agent(replace(store, labels=None, comments=None), reader, choice)
+    play_sessions(agent, task, Sessions(20, 0, 0))
+    blind = nets.agent(replace(task, labels=None, comments=None), reader, choice)
     with seeded(0):
         blind.begin(20)
         assert all((blind.recommend(turn) == items).all() for turn, items in told)
     assert all(torch.equal(value, weights[name]) for name, value in nets.state_dict().items())
 
 
-def test_every_agent_meets_the_same_sessions(store, reader):
-    nets = build(lambda: Networks(store.shelf), 0, "cpu")
+def test_every_agent_meets_the_same_sessions(task, reader, nets):
     played = (
-        evaluate_random(store, Sessions(40, 7, 1)),
-        evaluate(nets, store, reader, Choice(), Sessions(40, 7, 2)),
+        evaluate_random(task, Sessions(40, 7, 1)),
+        evaluate(nets, task, reader, Choice(), Sessions(40, 7, 2)),
     )
     pd.testing.assert_frame_equal(*(turns.query("turn == 1") for turns in played))
 
 
-def test_more_items_a_turn_end_sessions_sooner(store):
-    one, four = (evaluate_random(replace(store, rules=Rules(k=k)), Sessions(200, 0, 0)) for k in (1, 4))
+def test_more_items_a_turn_end_sessions_sooner(task):
+    one, four = (evaluate_random(replace(task, k=k), Sessions(200, 0, 0)) for k in (1, 4))
     assert session_scores(four)["ni"].mean() < 0.6 * session_scores(one)["ni"].mean()
 
 
-def test_it_is_a_gymnasium_vector_env_whose_slots_reset_alone(store):
-    env = ShoppingEnv(store, 3)
+def test_it_is_a_gymnasium_vector_env_whose_slots_reset_alone(task):
+    env = ShoppingEnv(task, 3)
     assert isinstance(env, VectorEnv)
     observation, before = env.reset(seed=0)
     assert observation in env.observation_space
@@ -124,33 +123,33 @@ def test_it_is_a_gymnasium_vector_env_whose_slots_reset_alone(store):
     assert (before["target"] == after["target"]).tolist() == [True, False, True]
 
 
-def test_a_repeated_item_and_too_small_a_catalogue_are_refused(store):
+def test_a_repeated_item_and_too_small_a_catalogue_are_refused(task):
     class Stubborn(RandomItems):
         def recommend(self, turn):
             return turn.item[:, None]
 
     with pytest.raises(InputError, match="shown before"):
-        play(ShoppingEnv(store, 5), Stubborn(0, 1, None), 0)
+        play(ShoppingEnv(task, 5), Stubborn(0, 1, None), 0)
     with pytest.raises(InputError, match="lower k"):
-        ShoppingEnv(replace(store, rules=Rules(k=5)), 1)
+        ShoppingEnv(replace(task, k=5), 1)
 
 
-def test_with_repeats_allowed_nothing_is_barred(store):
+def test_with_repeats_allowed_nothing_is_barred(task):
     class Stubborn(RandomItems):
         def recommend(self, turn):
             assert turn.shown.shape == (len(turn.item), 0)
             return turn.item[:, None]
 
-    turns = play(ShoppingEnv(replace(store, rules=Rules(repeats=True)), 5), Stubborn(0, 1, None), 0)
+    turns = play(ShoppingEnv(replace(task, repeats=True), 5), Stubborn(0, 1, None), 0)
     assert turns["turn"].max() == 50
     assert (turns.groupby("session")["item"].nunique() == 1).all()
 
 
 @pytest.mark.parametrize("answer", [lambda n: np.arange(n), lambda n: np.ones((n, 1)), lambda n: [[1]]])
-def test_an_answer_of_the_wrong_shape_or_type_is_refused(store, answer):
+def test_an_answer_of_the_wrong_shape_or_type_is_refused(task, answer):
     class Careless(RandomItems):
         def recommend(self, turn):
             return answer(len(turn.item))
 
     with pytest.raises(InputError, match=r"whole numbers in the shape \(5, 1\)"):
-        play(ShoppingEnv(store, 5), Careless(0, 1, None), 0)
+        play(ShoppingEnv(task, 5), Careless(0, 1, None), 0)

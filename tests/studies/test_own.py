@@ -91,8 +91,8 @@ def test_a_catalogue_with_nothing_of_shoes(tmp_path, empty_cache, monkeypatch):
     table.assign(image=[f"{number}.png" for number in table.index]).to_csv(tmp_path / "mugs.csv", index=False)
     small = {"n_sentences": 2000, "start_sessions": 512, "n_sessions": 256}
     settings = zappos.Settings(items_csv=tmp_path / "mugs.csv", methods="random,rcr,best", **small)
-    world = zappos.prepare(settings)
-    turns = zappos.summarise(zappos.compare(world, settings)).groupby("method")["ni"].max()
-    assert world.origin.name == "own"
+    results = zappos.experiment(settings)
+    turns = results.table.groupby("method")["ni"].max()
+    assert results.origin.name == "own"
     assert turns["best"] < turns["random"] / 3
-    assert "<img" in Chat(world, settings).say("gold").data
+    assert "<img" in Chat(results.world, results.beliefs).say("gold").data

@@ -4,12 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from lib.dialog.baselines import Posterior, Ranking, Sessions, evaluate_posterior, evaluate_ranking
+from lib.dialog.baselines import Posterior, Ranking, evaluate_posterior, evaluate_ranking
 from lib.dialog.catalogue import Attributes
-from lib.dialog.closer import CloserLook, fit_closer_look, look_closer
-from lib.dialog.environment import Turn, session_scores
-from lib.dialog.resnet import MAP_SHAPE, N_FEATURES
-from lib.nets import build
+from lib.dialog.environment import Sessions, Turn, session_scores
 
 ATTRIBUTES = Attributes(tuple("xyz"), (tuple("ab"),) * 3)
 KINDS = np.array(list(itertools.product(range(3), repeat=3)))
@@ -50,23 +47,9 @@ def test_the_ranking_multiplies_the_chances_of_what_was_asked_for():
     assert [agent.recommend(turn).tolist() for turn in turns] == [[[3, 1]], [[2, 1]]]
 
 
-def test_with_true_labels_nothing_is_violated_and_the_posterior_is_no_slower(store, reader):
-    truth, sessions = np.eye(6, dtype=np.float32)[store.labels + 1], Sessions(500, 0, 0)
-    floor = session_scores(evaluate_posterior(truth, store.labels, store, reader, sessions))
+def test_with_true_labels_nothing_is_violated_and_the_posterior_is_no_slower(task, reader):
+    truth, sessions = np.eye(6, dtype=np.float32)[task.labels + 1], Sessions(500, 0, 0)
+    floor = session_scores(evaluate_posterior(truth, task.labels, task, reader, sessions))
     assert floor["nv"].max() == 0
     assert floor["ni"].max() <= 4, "a turn for each attribute, after the first"
-    assert floor["ni"].mean() < session_scores(evaluate_ranking(store, reader, sessions))["ni"].mean()
-
-
-def test_another_colour_of_a_known_product_gets_its_labels():
-    """Labels are arbitrary here, and colour outweighs shape, so only the learnt likeness can tell."""
-    rng, width = np.random.default_rng(0), N_FEATURES + np.prod(MAP_SHAPE)
-    product, labels = np.arange(400) // 4, rng.integers(-1, 2, (100, 3))
-    parts = np.hstack([rng.normal(size=(100, 30))[product], 5 * rng.normal(size=(400, 10))])
-    features = (parts @ rng.normal(size=(40, width)) / 15).astype(np.float16)
-    new = np.arange(400) % 4 == 0
-    net = build(lambda: CloserLook(ATTRIBUTES, width=16), 0, "cpu")
-    fit_closer_look(net, features[~new], labels[product[~new]], product[~new], 1, 0)
-    beliefs = look_closer(net, features[new], features[~new], labels[product[~new]])
-    assert beliefs.sum(2) == pytest.approx(1, abs=1e-5)
-    assert (beliefs.argmax(2) - 1 == labels).mean() > 0.95
+    assert floor["ni"].mean() < session_scores(evaluate_ranking(task, reader, sessions))["ni"].mean()

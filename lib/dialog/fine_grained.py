@@ -1,4 +1,4 @@
-"""A closer look at each picture, for our best recommender. The ResNet stays frozen.
+"""Fine-grained attribute recognition, for our best recommender. The ResNet stays frozen.
 
 A small convolutional network reads its earlier, unpooled layers. Training items that look like the same
 product in another colour then vote for their own labels. Here "no label" is a class, number 0.
@@ -19,7 +19,7 @@ from lib.nets import TrainState, device_of, minimise
 N_AXES, N_VOTERS = 768, 32
 
 
-class CloserLook(nn.Module):
+class FineGrainedNet(nn.Module):
     """Its input is a row of `image_features`."""
 
     centre: Tensor
@@ -63,8 +63,8 @@ class CloserLook(nn.Module):
         return mass / mass.sum(2, keepdim=True)
 
 
-def fit_closer_look(
-    state: TrainState[CloserLook],
+def fit_fine_grained(
+    state: TrainState[FineGrainedNet],
     features: np.ndarray,
     labels: np.ndarray,
     products: np.ndarray,
@@ -84,7 +84,7 @@ def fit_closer_look(
         return label_loss(net(_rows(net, features, items)), truth[items]).mean()
 
     minimise(
-        state, loss, len(taught), epochs=epochs, rate=2e-3, seed=seed, label="closer look", batch_size=batch
+        state, loss, len(taught), epochs=epochs, rate=2e-3, seed=seed, label="fine-grained", batch_size=batch
     )
     _fit_metric(net, features, kept, products)
     log_probs, similarity, voters = _evidence(net, features[held], features, kept)
@@ -103,7 +103,9 @@ def fit_closer_look(
 
 
 @torch.no_grad()
-def look_closer(net: CloserLook, features: np.ndarray, known: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def fine_grained_beliefs(
+    net: FineGrainedNet, features: np.ndarray, known: np.ndarray, labels: np.ndarray
+) -> np.ndarray:
     """(items, attributes, labels) of probabilities. `known` and `labels` are the training items'."""
     log_probs, similarity, voters = _evidence(net, features, known, np.arange(len(known)))
     beliefs = net.blended(log_probs, similarity, torch.as_tensor(labels + 1, device=voters.device)[voters])
@@ -111,7 +113,7 @@ def look_closer(net: CloserLook, features: np.ndarray, known: np.ndarray, labels
 
 
 @torch.no_grad()
-def _fit_metric(net: CloserLook, features: np.ndarray, items: np.ndarray, products: np.ndarray) -> None:
+def _fit_metric(net: FineGrainedNet, features: np.ndarray, items: np.ndarray, products: np.ndarray) -> None:
     """Principal axes of the maps, scaled so that differences among a product's colours count little."""
     sample = _rows(net, features, items[:3000])[:, N_FEATURES:]
     net.centre[:] = sample.mean(0)
@@ -131,7 +133,7 @@ def _fit_metric(net: CloserLook, features: np.ndarray, items: np.ndarray, produc
 
 @torch.no_grad()
 def _evidence(
-    net: CloserLook, features: np.ndarray, known: np.ndarray, voters: np.ndarray
+    net: FineGrainedNet, features: np.ndarray, known: np.ndarray, voters: np.ndarray
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The network's log-probabilities, and the most similar voters' similarities and rows."""
     theirs = torch.cat([net.likeness(_rows(net, known, part)) for part in _slices(voters)])
@@ -144,7 +146,7 @@ def _evidence(
     return log_probs, similarity, nearest
 
 
-def _rows(net: CloserLook, features: np.ndarray, items: np.ndarray) -> Tensor:
+def _rows(net: FineGrainedNet, features: np.ndarray, items: np.ndarray) -> Tensor:
     return torch.as_tensor(features[items], device=device_of(net)).float()
 
 

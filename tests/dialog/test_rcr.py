@@ -1,0 +1,71 @@
+import copy
+
+import pandas as pd
+import pytest
+import torch
+
+from lib.dialog.discriminator import Dialogues
+from lib.dialog.environment import Sessions, ShoppingEnv, play, session_scores
+from lib.dialog.rcr import Constraint, Training, evaluate, fit_policy, fit_start
+from lib.dialog.recommender import Choice
+from lib.dialog.updates import PPO
+from lib.lagrangian import Multiplier
+from lib.nets import TrainState, seeded
+
+
+def scores(nets, task, reader, **choice):
+    return session_scores(evaluate(nets, task, reader, Choice(**choice), Sessions(300, 0, 0))).mean()
+
+
+def test_the_supervised_start_learns(task, reader, nets):
+    before = scores(nets, task, reader)["ni"]
+    fit_start(TrainState(nets), task, reader, 2560, 0)
+    assert scores(nets, task, reader)["ni"] < before / 3
+
+
+def test_rl_learns_from_the_reward_alone(task, reader, nets):
+    before = scores(nets, task, reader)["ni"]
+    fit_policy(TrainState(nets), task, reader, Training(3072, 1e-3, PPO(0.5, 0.05), Choice()), 0)
+    assert scores(nets, task, reader)["ni"] < 0.6 * before
+
+
+def train(nets, task, reader, n_sessions, constraint):
+    """Algorithm 1 with an update that only listens. Returns what that was given, and the curve."""
+    given, state = [], TrainState(copy.deepcopy(nets))
+
+    def update(policy, optimiser, decisions, progress):
+        given.append(decisions)
+
+    fit_policy(state, task, reader, Training(n_sessions, 1e-3, update, Choice(), constraint), 0)
+    return given, pd.DataFrame(state.curve)
+
+
+@pytest.mark.parametrize("per_session", [False, True])
+def test_one_step_of_algorithm_1_follows_equations_6_and_10(task, reader, nets, per_session):
+    multiplier = Multiplier(alpha=0.1, step=1e-3, cap=10, value=2)
+    (plain,), _ = train(nets, task, reader, 20, None)
+    (penalised,), curve = train(
+        nets, task, reader, 20, Constraint(multiplier, 1e-3, "assumption1", per_session)
+    )
+
+    agent = nets.agent(task, reader, Choice())
+    with seeded(1):  # the same sessions again
+        turns = play(ShoppingEnv(task, 20), agent, int(torch.randint(2**62, ())))
+    pairs = Dialogues(turns, reader).recommendations()
+    chosen = turns.query("turn > 1").assign(cost=pairs.costs(nets.discriminator, task.perception).numpy())
+    sessions = chosen.groupby("session")["cost"]
+    cost = chosen["cost"] / sessions.transform("size") if per_session else chosen["cost"]
+    mean_cost = sessions.mean().mean() if per_session else cost.mean()
+
+    assert plain.reward.tolist() == pytest.approx(chosen["reward"].tolist(), abs=1e-5)
+    assert penalised.reward.tolist() == pytest.approx((chosen["reward"] - 2 * cost).tolist(), abs=1e-5)
+    assert curve["cost"].item() == pytest.approx(mean_cost, abs=1e-5)
+    assert curve["lambda"].item() == pytest.approx(2 + 20 * 1e-3 * (mean_cost - 0.1), abs=1e-5)
+
+
+def test_the_multiplier_is_projected_and_the_discriminator_learns_as_sessions_arrive(task, reader, nets):
+    constraint = Constraint(Multiplier(0.1, 0.02, 0.3), 1e-3, "assumption1", False)
+    _, curve = train(nets, task, reader, 514, constraint)
+    assert curve["sessions"].tolist() == [256, 512, 514]
+    assert curve["lambda"].tolist() == [0.3] * 3
+    assert curve["loss"].iloc[-1] < 0.7 * curve["loss"].iloc[0]
