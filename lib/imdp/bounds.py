@@ -21,17 +21,20 @@ from lib.imdp.clock import FOREVER, Clock
 from lib.imdp.model import Model
 
 MAX_CELLS = 20_000_000  # of an array (states, actions, columns)
+SMOOTHING = 0.05  # of the lead, spent on rounding off the bound's corners
+STEPS = 50  # of L-BFGS
+PRICES = 0.01, 0.04, 0.15, 0.4  # of slack, relative to the most at which any could be worth buying
 
 
 @dataclass(frozen=True)
-class Columns:
+class Packing:
     """Counts the visits to every state at once. States that can never meet share a column."""
 
     part: np.ndarray  # (states,) the connected part of each state
     column: np.ndarray  # (states,) its number within that part
 
     @classmethod
-    def of(cls, model: Model) -> "Columns":
+    def of(cls, model: Model) -> "Packing":
         part = np.unique(connected_components(model.graph)[1][: len(model.r)], return_inverse=True)[1]
         rank = part.argsort(kind="stable").argsort()
         return cls(part, rank - np.searchsorted(np.sort(part), part))
@@ -59,8 +62,8 @@ def occupancy_range(
     The most visits to `t` are the value of an MDP that pays 1 in `t`, and the fewest of one that charges 1.
     Value iteration solves all those MDPs at once. It falls from above, so it is a bound wherever it stops.
     """
-    columns, forbidden = Columns.of(model), ~model.allowed[model.theta]
-    if model.r.size * columns.shape[1] > MAX_CELLS:
+    packing, forbidden = Packing.of(model), ~model.allowed[model.theta]
+    if model.r.size * packing.shape[1] > MAX_CELLS:
         return model.p0, np.full(len(model.r), model.lifetime)
 
     def most(reward: np.ndarray, above: float, clock: Clock) -> np.ndarray:
@@ -71,15 +74,10 @@ def occupancy_range(
             before, values = values, reward + later.max(1)
             if not clock.left or np.allclose(before, values, rtol=1e-6, atol=1e-12):
                 break
-        return columns.from_start(model.p0, values)
+        return packing.from_start(model.p0, values)
 
-    d_hi = most(columns.rewards(), model.lifetime, clock.share(0.7))
-    return np.minimum(-most(-columns.rewards(), 0.0, clock), d_hi), d_hi
-
-
-SMOOTHING = 0.05  # of the lead, spent on rounding off the bound's corners
-STEPS = 50  # of L-BFGS
-PRICES = 0.01, 0.04, 0.15, 0.4  # of slack, relative to the most at which any could be worth buying
+    d_hi = most(packing.rewards(), model.lifetime, clock.share(0.7))
+    return np.minimum(-most(-packing.rewards(), 0.0, clock), d_hi), d_hi
 
 
 @dataclass(frozen=True)
@@ -93,11 +91,13 @@ class Region:
 
 
 def certificate(model: Model, region: Region) -> tuple[float, np.ndarray]:
-    """The bound, and the slack (observations, actions) of each action."""
-    A = model.r + model.later(region.v) - region.v[:, None]
-    terms = model.by_observation(np.maximum(region.d_lo[:, None] * A, region.d_hi[:, None] * A))
-    terms = np.where(region.allowed, terms, -np.inf)
-    return float(model.p0 @ region.v + terms.max(1).sum()), terms.max(1, keepdims=True) - terms
+    """The bound B, and the slack (observations, actions) of each action."""
+    A = model.advantages(region.v)
+    d_lo, d_hi = region.d_lo[:, None], region.d_hi[:, None]
+    T = model.by_observation(np.maximum(d_lo * A, d_hi * A))
+    T = np.where(region.allowed, T, -np.inf)
+    B = model.p0 @ region.v + T.max(1).sum()
+    return float(B), T.max(1, keepdims=True) - T
 
 
 def descend(model: Model, region: Region, target: float, lead: float, clock: Clock) -> Region:
@@ -137,14 +137,14 @@ def descend(model: Model, region: Region, target: float, lead: float, clock: Clo
     return replace(region, v=region.v + scale * found.x)
 
 
-def narrow(model: Model, columns: Columns, region: Region, slack: np.ndarray, lead: float) -> Region:
+def narrow(model: Model, packing: Packing, region: Region, slack: np.ndarray, lead: float) -> Region:
     """Fewer actions and a tighter d_lo and d_hi, for the policies that spend at most `lead` in slack.
 
     Occupancy of `t` is the return of a reward of 1 in `t`, so the same bound applies to it, with v the visits
     under the policy of no slack. Choosing actions within the budget is a knapsack, bounded by pricing slack.
     """
     region = replace(region, allowed=slack < lead)
-    rewards, (n_parts, n_columns) = columns.rewards(), columns.shape
+    rewards, (n_parts, n_columns) = packing.rewards(), packing.shape
     visits = model.chain(slack.argmin(1)[model.theta]).values(rewards)
     s, a = np.nonzero(region.allowed[model.theta])
     A = (rewards - visits)[s] + model.moves[s * model.r.shape[1] + a] @ (model.hubs @ visits)
@@ -153,7 +153,7 @@ def narrow(model: Model, columns: Columns, region: Region, slack: np.ndarray, le
     shape = len(slack), rank.max() + 1, n_parts * n_columns
     cost = np.full(shape[:2], 1e6)
     cost[np.nonzero(region.allowed)[0], rank[region.allowed]] = slack[region.allowed] / lead
-    rows = (model.theta[s] * shape[1] + rank[model.theta[s], a]) * n_parts + columns.part[s]
+    rows = (model.theta[s] * shape[1] + rank[model.theta[s], a]) * n_parts + packing.part[s]
 
     def summed(weights: np.ndarray, terms: np.ndarray) -> np.ndarray:
         pick = sparse.csc_array((weights[s], rows, np.arange(len(s) + 1)), (cost.size * n_parts, len(s)))
@@ -167,7 +167,7 @@ def narrow(model: Model, columns: Columns, region: Region, slack: np.ndarray, le
     free = terms.max(1).sum(0)
     priced = [price + (terms - cost[..., None] * price).max(1).sum(0) for price in np.outer(PRICES, free)]
     most = np.min([free, *priced], axis=0)
-    up, down = most.reshape(2, n_parts, n_columns)[:, columns.part, columns.column]
-    d = columns.from_start(model.p0, visits)
+    up, down = most.reshape(2, n_parts, n_columns)[:, packing.part, packing.column]
+    d = packing.from_start(model.p0, visits)
     d_hi = np.minimum(region.d_hi, d + up)
     return replace(region, d_lo=np.minimum(np.maximum(region.d_lo, d - down), d_hi), d_hi=d_hi)

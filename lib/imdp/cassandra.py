@@ -13,7 +13,7 @@ from lib.errors import InputError
 from lib.imdp.clock import Clock
 from lib.imdp.model import NeverEnds
 from lib.imdp.pomdp import MAX_ENTRIES, Pomdp, TooLarge, check_entries, cross_product, possible_pairs
-from lib.imdp.solve import Solver, solve
+from lib.imdp.solve import solve
 from lib.imdp.statements import ANY, NUMBER, SAME, START, LineError, Overrides, Statement, line_of, statements
 from lib.text import read_text
 
@@ -274,7 +274,7 @@ BEATS = {"reward": "earns more", "cost": "costs less"}
 
 
 def solve_file(
-    path: Path, clock: Clock, discount: float | None = None, method: Solver = "best"
+    path: Path, clock: Clock, discount: float | None = None, method: str = "best"
 ) -> dict[str, Any]:
     """For a file of costs, `value` is the least cost found and `bound` a lower bound."""
     try:
@@ -286,7 +286,7 @@ def solve_file(
         raise InputError(f"{error} for {clock.limit:g} s: give --time-limit {seconds} or more") from None
 
 
-def _solve_file(path: Path, clock: Clock, discount: float | None, method: Solver) -> dict[str, Any]:
+def _solve_file(path: Path, clock: Clock, discount: float | None, method: str) -> dict[str, Any]:
     max_entries = max(ENTRIES_A_SECOND * clock.limit, QUICK_ENTRIES)
     pomdp = read_pomdp(path, discount, max_entries)
     try:

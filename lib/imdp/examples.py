@@ -94,23 +94,16 @@ def random_model(seed: int) -> Model:
     return Model(P, r, p0 / p0.sum(), rng.integers(n_seen, size=n_states), allowed, discount)
 
 
-def _two_states(P: list, r: list, discount: float) -> Model:
-    """Both states look alike, and the process starts in the first."""
-    one_observation = np.zeros(2, dtype=int), np.ones((1, 2), dtype=bool)
-    return Model(
-        np.array(P, dtype=float), np.array(r, dtype=float), np.array([1.0, 0]), *one_observation, discount
-    )
-
-
 def encode(formula: np.ndarray) -> Model:
-    """The return of a policy is the share of clauses that it satisfies, read as an assignment.
+    """A policy is an assignment, and earns the share of clauses it satisfies.
 
-    The process starts at a random clause and visits its literals in turn. It shows only the variable, and
-    the action is that variable's value. A true literal pays 1 and ends the process.
+    The process starts at a random clause and visits its literals in turn. It
+    shows only the variable, and the action is that variable's value. A true
+    literal pays 1 and ends the process.
     """
-    literals = formula.ravel()
+    literals = formula.ravel()  # a state for each
     position = np.arange(len(literals)) % formula.shape[1]
-    satisfied = (literals > 0)[:, None] == np.array([False, True])  # (states, actions)
+    satisfied = (literals > 0)[:, None] == [False, True]  # (states, actions)
     following = np.eye(len(literals), k=1) * (position > 0)
     return Model(
         P=~satisfied[:, :, None] * following[:, None, :],
@@ -139,4 +132,12 @@ def planted_formula(n_variables: int, n_clauses: int, rng: np.random.Generator) 
     clauses = (random_formula(n_variables, 1, rng) for _ in count())
     return np.vstack(
         list(islice((clause for clause in clauses if satisfied_share(clause, hidden)), n_clauses))
+    )
+
+
+def _two_states(P: list, r: list, discount: float) -> Model:
+    """Both states look alike, and the process starts in the first."""
+    one_observation = np.zeros(2, dtype=int), np.ones((1, 2), dtype=bool)
+    return Model(
+        np.array(P, dtype=float), np.array(r, dtype=float), np.array([1.0, 0]), *one_observation, discount
     )

@@ -1,7 +1,11 @@
-"""The paper's linear program (4.1) and mixed integer linear program (4.4), in PuLP."""
+"""The paper's three programs: linear (4.1), nonlinear (4.2), and mixed integer linear (4.4).
 
-from collections.abc import Iterator
+The variables are the occupancies u(s, a), their totals d(s), and the interpretable policy ψ(o, a).
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pulp
@@ -23,33 +27,49 @@ class Program:
 
 
 def lp_4_1(model: Model, mass: float = 1.0, clock: Clock = FOREVER) -> Program:
-    """The best policy that sees the state. Occupancies count `mass` runs of the process."""
+    """The best policy that sees the state, over `mass` runs of the process."""
     S = range(len(model.r))
     A = [np.flatnonzero(model.allowed[o]).tolist() for o in model.theta]
+    pairs = [(s, a) for s in S for a in A[s]]
 
     problem = pulp.LpProblem("mdp", pulp.LpMaximize)
-    u = {(s, a): problem.add_variable(f"u_{s}_{a}", lowBound=0) for s in clock.within(S) for a in A[s]}
+    u = _variables(problem, "u", clock.within(pairs), lowBound=0)
     d = [problem.add_variable(f"d_{s}", lowBound=0) for s in S]
 
-    problem += LpAffineExpression((u[s, a], float(model.r[s, a])) for s, a in u)
-    for s, inflow in clock.within(zip(S, _inflows(model, u), strict=True)):
-        problem += d[s] == mass * model.p0[s] + inflow  # Σ γ P(s', a, s) u(s', a)
+    problem += LpAffineExpression((u[s, a], model.r[s, a]) for s, a in pairs)
+    for s, inflow in clock.within(enumerate(_inflows(model, u))):
+        problem += d[s] == mass * model.p0[s] + inflow  # Σ γ P(s',a,s) u(s',a)
         problem += d[s] == lpSum(u[s, a] for a in A[s])
     return Program(problem, u, d, psi={})
 
 
-def milp_4_4(model: Model, d_bar: np.ndarray, mass: float = 1.0, clock: Clock = FOREVER) -> Program:
+def program_4_2(model: Model, psi: np.ndarray) -> float:
+    """Its objective at the one u that its constraints leave for this ψ; NaN unless there is just one."""
+    n_states, n_actions = model.r.shape
+    total = np.kron(np.eye(n_states), np.ones(n_actions))  # d = total @ u
+    alike = np.eye(model.r.size) - psi[model.theta].reshape(-1, 1) * total.repeat(n_actions, axis=0)
+    flow = total - (model.moves @ model.hubs).toarray().T
+    sides = np.r_[np.zeros(model.r.size), model.p0]  # u - ψ d = 0, and d - γ P u = p0
+    u, residual, rank, _ = np.linalg.lstsq(np.vstack([alike, flow]), sides)
+    feasible = rank == model.r.size and residual.sum() < 1e-15 and u.min() > -1e-6
+    return float(u @ model.r.ravel()) if feasible else np.nan
+
+
+def milp_4_4(
+    model: Model,
+    d_bar: np.ndarray,
+    mass: float = 1.0,
+    clock: Clock = FOREVER,
+) -> Program:
     """The best deterministic interpretable policy, given d(s) ≤ d̄(s)."""
     lp = lp_4_1(model, mass, clock)
-    problem, u, d, theta, d_bar = lp.problem, lp.u, lp.d, model.theta, mass * d_bar
+    problem, u, d = lp.problem, lp.u, lp.d
+    theta, d_bar = model.theta, mass * d_bar
 
-    psi = {
-        (o, a): problem.add_variable(f"psi_{o}_{a}", cat="Binary")
-        for o, a in np.argwhere(model.allowed).tolist()
-    }
+    psi = _variables(problem, "psi", np.argwhere(model.allowed), cat="Binary")
     for o, allowed in enumerate(model.allowed):
-        problem += lpSum(psi[o, a] for a in np.flatnonzero(allowed).tolist()) == 1
-    for s, a in clock.within(u):  # McCormick's inequalities for u(s, a) = ψ(θ(s), a) d(s)
+        problem += lpSum(psi[o, a] for a in np.flatnonzero(allowed)) == 1
+    for s, a in clock.within(u):  # McCormick, for u(s, a) = ψ(θ(s), a) d(s)
         problem += d_bar[s] * (psi[theta[s], a] - 1) + d[s] <= u[s, a]
         problem += u[s, a] <= d_bar[s] * psi[theta[s], a]
     return Program(problem, u, d, psi)
@@ -68,11 +88,7 @@ def factor_actions(
     """Remark 4.4. If A = A1 × A2 × ..., binary ψ_i for each factor make the joint ψ binary too."""
     problem, parts = program.problem, []
     for i, size in enumerate(factors):
-        psi_i = {
-            (o, a): problem.add_variable(f"psi{i}_{o}_{a}", cat="Binary")
-            for o in clock.within(range(n_seen))
-            for a in range(size)
-        }
+        psi_i = _variables(problem, f"psi{i}", clock.within(np.ndindex(n_seen, size)), cat="Binary")
         for o in clock.within(range(n_seen)):
             problem += lpSum(psi_i[o, a] for a in range(size)) == 1
         for (o, a), psi in clock.within(program.psi.items()):
@@ -80,6 +96,10 @@ def factor_actions(
             psi.cat = pulp.LpContinuous
         parts.append(psi_i)
     return replace(program, psi_i=tuple(parts))
+
+
+def _variables(problem: pulp.LpProblem, name: str, places: Iterable, **kind: Any) -> Variables:
+    return {(int(i), int(j)): problem.add_variable(f"{name}_{i}_{j}", **kind) for i, j in places}
 
 
 def _inflows(model: Model, u: Variables) -> Iterator[LpAffineExpression]:

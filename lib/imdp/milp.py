@@ -17,8 +17,7 @@ from lib.imdp.clock import Clock
 from lib.imdp.formulations import Program, add_lower_bounds, factor_actions, milp_4_4
 from lib.imdp.highs import maximise
 from lib.imdp.model import Model
-from lib.imdp.search import DOUBTS, Unchecked, local_search
-from lib.imdp.solution import RELATIVE_GAP, Best
+from lib.imdp.search import DOUBTS, RELATIVE_GAP, Best, Unchecked, local_search
 
 MAX_COEFFICIENTS = 10_000_000
 GAP = RELATIVE_GAP / 10  # HiGHS drops branches within this of its best, and leaves them out of its bound
@@ -29,7 +28,7 @@ BLUR = 1e-5  # ...is known to HiGHS only within this share of it
 
 
 def run_milp(best: Best, tight: bool, factors: tuple[int, ...]) -> bool:
-    """Improves `best`, starting from its policy if it has one. False if the proof is beyond HiGHS."""
+    """Improves `best`, starting from its policy if it has one. False if HiGHS cannot give the proof."""
     program = _program(best, tight)
     if factors:
         program = factor_actions(program, len(best.model.allowed), factors, best.clock)

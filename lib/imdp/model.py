@@ -216,6 +216,10 @@ class Model:
         """(states, actions, ...): γ P values."""
         return (self.moves @ (self.hubs @ values)).reshape(*self.r.shape, *values.shape[1:])
 
+    def advantages(self, v: np.ndarray) -> np.ndarray:
+        """(states, actions): A(s, a) = r(s, a) + γ P(s, a)·v - v(s)."""
+        return self.r + self.later(v) - v[:, None]
+
     def by_observation(self, terms: np.ndarray) -> np.ndarray:
         """Sums the rows of states that look alike."""
         return self._members @ terms
@@ -271,8 +275,7 @@ class Model:
         """(observations, actions): the slope of ρ towards each action, which estimates a swap's gain."""
         actions = policy[self.theta]
         chain = self.chain(actions)
-        values = chain.values(self.reward(actions))
-        advantages = self.r + self.later(values) - values[:, None]
+        advantages = self.advantages(chain.values(self.reward(actions)))
         return self.by_observation(chain.occupancy(self.p0)[:, None] * advantages)
 
     def clairvoyant(

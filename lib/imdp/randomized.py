@@ -11,8 +11,8 @@ from lib.errors import InputError
 from lib.imdp.clock import OutOfTime, one_thread
 from lib.imdp.milp import check_size, run_relaxation
 from lib.imdp.model import Model
-from lib.imdp.solution import Best, Solution
-from lib.imdp.solve import solve, started
+from lib.imdp.search import Best
+from lib.imdp.solve import Solution, solve, started
 
 
 @one_thread()
@@ -34,7 +34,7 @@ def solve_randomized(model: Model, time_limit: float = 60, n_starts: int = 8, se
         if best.done:
             break
         best.offer(_climb(best, weights))
-    return best.solution()
+    return Solution.of(best)
 
 
 @one_thread()
@@ -45,7 +45,7 @@ def solve_relaxation(model: Model, time_limit: float = 60) -> Solution:
     best = Best(model, clock)
     with suppress(OutOfTime):
         run_relaxation(best)
-    return best.solution()
+    return Solution.of(best)
 
 
 def _climb(best: Best, weights: np.ndarray) -> np.ndarray:

@@ -1,7 +1,14 @@
-"""Local search over deterministic policies, and the branch and bound that proves one optimal."""
+"""The search for the best deterministic policy: the best so far, local search, and branch and bound.
+
+The branch and bound is over the actions of observations, with either of two bounds. Where occupancies vary
+little among good policies, as in a shop, the Lagrangian bound often closes the gap with no branching. Where
+they vary a lot, as in a maze, it is no better than the clairvoyant's, which is cheaper. The first node
+decides.
+"""
 
 import heapq
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,14 +16,112 @@ from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from lib.imdp.bounds import MAX_CELLS, Columns, Region, certificate, descend, narrow, occupancy_range
+from lib.imdp.bounds import MAX_CELLS, Packing, Region, certificate, descend, narrow, occupancy_range
 from lib.imdp.clock import FOREVER, Clock
-from lib.imdp.model import Clairvoyant, Model
-from lib.imdp.solution import Best
+from lib.imdp.model import EPSILON, Clairvoyant, Model
 
+RELATIVE_GAP = 1e-6  # between value and bound, which "optimal" allows
 NOISE = 1e-12  # a relative gain that may be rounding
 DOUBTS = 8  # swaps that look bad, tried before a descent ends
 PATIENCE = 2  # failed shakes for each observation, before starting afresh
+MAX_WAITING = 20_000_000  # numbers in waiting regions; with more, the search goes depth first
+PROGRESS = 0.9  # a region is tightened again while each round shrinks its lead by this factor
+
+
+class Moment(NamedTuple):
+    seconds: float
+    value: float
+    bound: float
+
+
+class Best:
+    """The best policy and the least bound so far. The first bound is the clairvoyant's."""
+
+    def __init__(self, model: Model, clock: Clock) -> None:
+        self.model, self.clock = model, clock
+        self.seeing = seeing = model.clairvoyant(clock=clock.share(0.5))
+        self.policy: np.ndarray | None = None
+        reward = model.reward(seeing.actions)
+        self.rounding = seeing.chain.rounding(model.p0, reward)  # of the clairvoyant's return
+        self.error = 0.0  # the same for `value`, worked out only when it may matter
+        self.value = -math.inf
+        self.bound = float(model.p0 @ seeing.values) + model.lifetime * seeing.regret
+        self.bound += self._margin(self.bound)
+        self.trace = [Moment(clock.elapsed, math.nan, self.bound)]
+
+        sizes = np.abs(model.r[model.r != 0])
+        self.least = float(sizes.min()) if sizes.size else 1.0
+        # The size of a return. The largest reward would not do, as it may be a penalty that nobody pays.
+        self.unit = max(float(model.p0 @ seeing.chain.values(np.abs(reward))), self.least)
+        self.noise = 16 * EPSILON * model.lifetime * float(np.abs(seeing.values).max())  # in any bound
+
+    @property
+    def margin(self) -> float:
+        """What a bound near `value` is rounded up by."""
+        return self._margin(self.value)
+
+    @property
+    def tolerance(self) -> float:
+        """The gap that "optimal" allows. It is relative, unless rounding cannot tell the value from 0."""
+        # A huge reward elsewhere in the model must not make ordinary ones count as nothing.
+        zero = min(self.noise + 3 * self.error, RELATIVE_GAP * self.least)
+        return zero if abs(self.value) <= zero else RELATIVE_GAP * abs(self.value)
+
+    @property
+    def target(self) -> float:
+        """A bound at or below this ends the search: it is a proof, or rounding allows none."""
+        return self.value + max(self.tolerance, 3 * self.error)
+
+    @property
+    def settled(self) -> bool:
+        return self.policy is not None and self.bound <= self.target
+
+    @property
+    def done(self) -> bool:
+        return self.settled or not self.clock.left
+
+    @property
+    def proved(self) -> bool:
+        return self.policy is not None and self.bound <= self.value + self.tolerance
+
+    def offer(self, policy: np.ndarray, value: float | None = None) -> None:
+        """Keeps `policy` if it is better. It is evaluated unless its `value` is known."""
+        value = self.model.rho(policy) if value is None else value
+        if value > self.value:
+            self.policy, self.value, self.bound = policy, value, max(self.bound, value)
+            self.error = self._error(policy) if self.noise > RELATIVE_GAP * abs(value) else 0.0
+            self._note()
+
+    def cap(self, bound: float) -> None:
+        """Takes a bound on the policies that beat the best one."""
+        self.bound = max(min(self.bound, bound), self.value)
+        if self.bound < self.trace[-1].bound and self.clock.elapsed > 1.05 * self.trace[-1].seconds:
+            self._note()
+
+    def withdraw_bounds(self) -> None:
+        """Back to the clairvoyant's bound, as a later one has proved false."""
+        self.bound = max(self.trace[0].bound, self.value)
+        self.trace = [at._replace(bound=self.bound) for at in self.trace]
+
+    def close(self) -> None:
+        """Makes the bound allow for the value's own rounding, and ends the trace."""
+        if self.policy is not None and self.settled:
+            self.error = self._error(self.policy)
+            if self.error > self.tolerance:  # large rewards cancel, and take the value's digits with them
+                self.bound = max(self.bound, self.value + self.error)
+        self._note()
+
+    def _margin(self, size: float) -> float:
+        return self.rounding if self.rounding > 1e-12 * abs(size) else 0.0
+
+    def _error(self, policy: np.ndarray) -> float:
+        actions = policy[self.model.theta]
+        return self.model.chain(actions).rounding(self.model.p0, self.model.reward(actions))
+
+    def _note(self) -> None:
+        self.trace.append(
+            Moment(self.clock.elapsed, math.nan if self.policy is None else self.value, self.bound)
+        )
 
 
 class Searchable(Protocol):
@@ -125,17 +230,6 @@ def restarts(best: Best, rng: np.random.Generator) -> Iterator[int]:
             policy = swapped(current, shaken, anything[shaken])
 
 
-# Branch and bound over the actions of observations, with either of two bounds.
-#
-# Where occupancies vary little among good policies, as in a shop, the Lagrangian bound often closes the gap
-# with no branching. Where they vary a lot, as in a maze, it is no better than the clairvoyant's, which is
-# cheaper. The first node decides.
-
-
-MAX_WAITING = 20_000_000  # numbers in waiting regions; beyond that the search goes depth first
-PROGRESS = 0.9  # a region is tightened again while each round shrinks its lead by this factor
-
-
 class Node(NamedTuple):
     region: Region
     bound: float
@@ -181,16 +275,16 @@ def _children(node: Node, ceiling: float) -> Iterator[tuple[float, Region]]:
 
 
 def _root(best: Best) -> tuple[Callable[[Region], Node], Region]:
-    model, columns = best.model, Columns.of(best.model)
+    model, packing = best.model, Packing.of(best.model)
     region = Region(model.allowed, *occupancy_range(model, best.clock.share(0.05), 30), best.seeing.values)
-    if max(model.r.size, model.allowed.size * columns.shape[0]) * columns.shape[1] <= MAX_CELLS / 4:
-        seeing, node = best.bound, _by_lagrangian(best, columns, region, whole=True)
+    if max(model.r.size, model.allowed.size * packing.shape[0]) * packing.shape[1] <= MAX_CELLS / 4:
+        seeing, node = best.bound, _by_lagrangian(best, packing, region, whole=True)
         if node.bound - best.value < (seeing - best.value) / 2:
-            return partial(_by_lagrangian, best, columns), node.region
+            return partial(_by_lagrangian, best, packing), node.region
     return partial(_by_clairvoyant, best), region
 
 
-def _by_lagrangian(best: Best, columns: Columns, region: Region, whole: bool = False) -> Node:
+def _by_lagrangian(best: Best, packing: Packing, region: Region, whole: bool = False) -> Node:
     """The bound of the `whole` set of policies is passed on as it falls."""
     model = best.model
 
@@ -205,7 +299,7 @@ def _by_lagrangian(best: Best, columns: Columns, region: Region, whole: bool = F
         if (lower := certified(moved))[0] < bound:
             region, (bound, slack) = moved, lower
         if bound > best.target:
-            region = narrow(model, columns, region, slack, bound - best.value)
+            region = narrow(model, packing, region, slack, bound - best.value)
             bound, slack = certified(region)
         if whole:
             best.cap(bound)
@@ -213,7 +307,7 @@ def _by_lagrangian(best: Best, columns: Columns, region: Region, whole: bool = F
             break
     policy = slack.argmin(1)
     best.offer(policy)
-    advantages = np.abs(model.r + model.later(region.v) - region.v[:, None])
+    advantages = np.abs(model.advantages(region.v))
     loose = model.by_observation((region.d_hi - region.d_lo)[:, None] * advantages)
     return Node(region, bound, slack, (loose * (slack <= loose)).max(1))
 

@@ -2,9 +2,10 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 import pulp
@@ -16,20 +17,69 @@ from lib.imdp.clock import Clock, OutOfTime, one_thread
 from lib.imdp.formulations import lp_4_1
 from lib.imdp.milp import check_size, run_milp
 from lib.imdp.model import Model
-from lib.imdp.search import branch_and_bound, restarts
-from lib.imdp.solution import Best, Solution
+from lib.imdp.search import Best, Moment, branch_and_bound, restarts
 
-MAX_POLICIES = 1_000_000
-FRUITLESS = {"local": 300, "tight": 10}  # descents in a row, after which local search gives up
+MAX_POLICIES = 1_000_000  # that brute force tries
 
-Solver = Literal["best", "local", "tight", "milp"]
+
+@dataclass(frozen=True)
+class Solution:
+    """What a solver returns. Whatever found a policy, the value reported is that policy's exact one."""
+
+    policy: np.ndarray | None  # None if time ran out before any was found
+    value: float  # NaN without a policy
+    bound: float  # no deterministic interpretable policy earns more
+    status: Literal["optimal", "time_limit", "heuristic"]
+    trace: tuple[Moment, ...] = ()  # how value and bound got there
+
+    @classmethod
+    def of(cls, best: Best) -> Self:
+        """Ends a search."""
+        timed_out = not (best.settled or best.clock.left)
+        best.close()
+        found = cls(best.policy, best.trace[-1].value, best.bound, "heuristic", tuple(best.trace))
+        if timed_out:
+            return replace(found, status="time_limit")
+        return replace(found, status="optimal") if best.proved else found
+
+    @classmethod
+    def unproved(cls, model: Model, policy: np.ndarray) -> Self:
+        """Of a method that knows no bound."""
+        return cls(policy, model.evaluate(policy), math.nan, "heuristic")
+
+    @property
+    def gap(self) -> float:
+        return self.bound - self.value
+
+    def reached(self, value: float) -> float:
+        """The seconds after which it had a policy that good, or NaN."""
+        return next((at.seconds for at in self.trace if at.value >= value - 1e-12 * abs(value)), math.nan)
+
+
+@dataclass(frozen=True)
+class Solver:
+    """The stages of a method, in the order in which they run."""
+
+    fruitless: int = 0  # local search, until so many descents in a row have found nothing...
+    share: float = 1  # ...or this share of the time has passed
+    milp: bool = False  # MILP 4.4 on HiGHS...
+    lower_bounds: bool = False  # ...with lower bounds on occupancy too
+    branch: bool = False  # our branch and bound, which also finishes a proof that HiGHS cannot
+
+
+SOLVERS = {
+    "best": Solver(branch=True),
+    "local": Solver(fruitless=300),
+    "tight": Solver(fruitless=10, share=0.1, milp=True, lower_bounds=True),
+    "milp": Solver(milp=True),
+}
 
 
 @one_thread()
 def solve(
     model: Model,
     time_limit: float = 60,
-    method: Solver = "best",
+    method: str = "best",
     start: ArrayLike | None = None,
     factors: tuple[int, ...] = (),
     seed: int = 0,
@@ -44,11 +94,11 @@ def solve(
     `factors` are the sizes of A1 × A2 × ..., with which the two MILPs use Remark 4.4.
     """
     clock = started(model, time_limit)
-    if method not in get_args(Solver):
-        raise InputError(f"there is no method {method!r}, only {', '.join(get_args(Solver))}")
-    factors = _as_factors(model, factors)
+    if method not in list(SOLVERS):
+        raise InputError(f"there is no method {method!r}, only {', '.join(SOLVERS)}")
+    solver, factors = SOLVERS[method], _as_factors(model, factors)
     policy = None if start is None else _as_start(model, start)
-    if method in ("tight", "milp"):
+    if solver.milp:
         check_size(model)
 
     best = Best(model, clock)
@@ -56,21 +106,16 @@ def solve(
         best.offer(policy)
     descents = restarts(best, np.random.default_rng(seed))
 
-    if method in FRUITLESS:
-        warming = clock.share(1 if method == "local" else 0.1)
-        next(stale for stale in descents if stale >= FRUITLESS[method] or best.done or not warming.left)
-    own_proof = method == "best"
-    if method in ("tight", "milp") and not best.done:
+    if solver.fruitless:
+        warming = clock.share(solver.share)
+        next(stale for stale in descents if stale >= solver.fruitless or best.done or not warming.left)
+    branch = solver.branch
+    if solver.milp and not best.done:
         with suppress(OutOfTime):
-            own_proof = not run_milp(best, method == "tight", factors) and not best.done
-    if own_proof:
-        nodes = branch_and_bound(best)
-        for stale in descents:
-            for _ in range(2 + stale // 4):  # the longer that search finds nothing, the more goes to proof
-                if best.done:
-                    return best.solution()
-                next(nodes, None)
-    return best.solution()
+            branch = not run_milp(best, solver.lower_bounds, factors) and not best.done
+    if branch:
+        _search_and_branch(best, descents)
+    return Solution.of(best)
 
 
 def solve_milp(model: Model, time_limit: float = math.inf, start: ArrayLike | None = None) -> Solution:
@@ -87,7 +132,7 @@ def solve_lp(model: Model) -> Solution:
     for place, variable in program.u.items():
         u[place] = variable.value()
     best.offer(u.argmax(1))
-    return best.solution()
+    return Solution.of(best)
 
 
 def brute_force(model: Model) -> Solution:
@@ -98,7 +143,7 @@ def brute_force(model: Model) -> Solution:
     best = Best(model, Clock())
     best.offer(policy)
     best.cap(best.value)
-    return best.solution()
+    return Solution.of(best)
 
 
 def started(model: Model, time_limit: float) -> Clock:
@@ -109,6 +154,15 @@ def started(model: Model, time_limit: float) -> Clock:
     if not seconds > 0:
         raise InputError(f"the time limit is {time_limit}, and must be above 0")
     return Clock(seconds)
+
+
+def _search_and_branch(best: Best, descents: Iterator[int]) -> None:
+    nodes = branch_and_bound(best)
+    for stale in descents:
+        for _ in range(2 + stale // 4):  # the longer that search finds nothing, the more goes to proof
+            if best.done:
+                return
+            next(nodes, None)
 
 
 def _as_start(model: Model, start: ArrayLike) -> np.ndarray:

@@ -9,13 +9,24 @@ A page never recommends its own product, so that action stands for recommending 
 import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import log_softmax, softmax
 
-from lib.imdp.model import Chain, Model
+from lib.imdp.model import Model
+
+KAPPA = 0.8  # assumed for κ_R and κ_N, which the paper does not give and no log tells
+
+
+class Clicks(NamedTuple):
+    """The chances of the next click, each (..., segments, pages)."""
+
+    buy: np.ndarray
+    follow: np.ndarray  # with a last axis for the slots
+    menu: np.ndarray
+    leave: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,10 +57,16 @@ class Customers:
         scaled = log_softmax(taste + (contrast - 1) * (taste - self.shares @ taste), axis=1)
         return self if contrast == 1 else replace(self, eta=self.eta + (scaled - taste) / self.kappa_n)
 
+    @cached_property
+    def menu_shares(self) -> np.ndarray:
+        """(segments, products): where the menu leads."""
+        return softmax(self.kappa_n * self.eta, axis=1)
+
     def start(self) -> np.ndarray:
         """(segments, products): within a segment, visits start in proportion to the menu weights."""
-        return self.shares[:, None] * softmax(self.kappa_n * self.eta, axis=1)
+        return self.shares[:, None] * self.menu_shares
 
+    @cached_property
     def weights(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of buying, following and the menu, each (segments, products), where that of leaving is 1."""
         buy, follow, menu = (
@@ -57,35 +74,43 @@ class Customers:
         )
         return buy, follow, menu
 
-    def earnings(self) -> np.ndarray:
-        """(segments, products): the weight of buying, times what that pays."""
-        return self.weights()[0] * (1 if self.margins is None else self.margins)
+    def clicks(self, slates: np.ndarray) -> Clicks:
+        """Section 6.1's probabilities, under `slates` (..., pages, slots) with no product twice on a page.
+
+        An axis before the pages' is the segments'.
+        """
+        buy, follow, menu = self.weights
+        segment, page = np.indices(buy.shape, sparse=True)
+        offered = follow[segment[..., None], slates] * (slates != page[..., None])
+        any_product = menu.sum(1, keepdims=True)
+        alpha = buy + (offered.sum(-1) + any_product) + 1
+        return Clicks(buy / alpha, offered / alpha[..., None], any_product / alpha, 1 / alpha)
+
+    def rewards(self, clicks: Clicks) -> np.ndarray:
+        """The chance of buying, times what that pays."""
+        return clicks.buy if self.margins is None else clicks.buy * self.margins
 
     def model(self, slate: int = 1) -> Model:
         """States are (segment, product), observations are products, and the return is the conversion rate.
 
         Each segment's hubs are its pages and then its menu. An action is a tuple of `slate` products.
         """
-        (n_segments, n), (buy, follow, menu) = self.eta.shape, self.weights()
+        n_segments, n = self.eta.shape
         actions = np.array(list(itertools.product(range(n), repeat=slate)))  # (actions, slots)
         repeated = np.tril(actions[:, :, None] == actions[:, None, :], -1).any(2)
-        shown = (actions != np.arange(n)[:, None, None]) & ~repeated  # (page, action, slot)
+        slates = np.where(repeated[:, None], np.arange(n)[:, None], actions[:, None])  # a repeat is nothing
+        clicks = self.clicks(slates[:, None])  # (actions, segments, pages)
 
-        onward = np.empty((n_segments, n, len(actions), slate + 1))
-        onward[..., :-1], onward[..., -1] = follow[:, None, actions] * shown, menu.sum(1)[:, None, None]
-        alpha = buy[:, :, None] + onward.sum(3) + 1
-        hub = np.arange(n_segments)[:, None, None, None] * (n + 1) + np.pad(
-            actions, ((0, 0), (0, 1)), constant_values=n
-        )
-        rows = (
-            (onward / alpha[..., None]).ravel(),
-            np.broadcast_to(hub, onward.shape).flatten(),
-            np.arange(0, onward.size + 1, slate + 1),
-        )
+        onward = np.concatenate([clicks.follow, clicks.menu[..., None]], axis=-1)
+        onward = np.moveaxis(onward, 0, 2)  # (segments, pages, actions, slots + 1)
+        own_hubs = np.column_stack([actions, np.full(len(actions), n)])
+        hubs = np.arange(n_segments)[:, None, None, None] * (n + 1) + own_hubs
+        firsts = np.arange(0, onward.size + 1, slate + 1)
+        spreads = [sparse.csr_array(np.vstack([np.eye(n), menu / menu.sum()])) for menu in self.weights[2]]
         return Model(
-            P=sparse.csr_array(rows),
-            spread=sparse.block_diag([sparse.csr_array(np.vstack([np.eye(n), m / m.sum()])) for m in menu]),
-            r=(self.earnings()[:, :, None] / alpha).reshape(-1, len(actions)),
+            P=sparse.csr_array((onward.ravel(), np.broadcast_to(hubs, onward.shape).flatten(), firsts)),
+            spread=sparse.block_diag(spreads),
+            r=self.rewards(clicks).reshape(len(actions), -1).T.copy(),
             p0=self.start().ravel(),
             theta=np.tile(np.arange(n), n_segments),
             allowed=np.ones((n, len(actions)), dtype=bool),
@@ -93,32 +118,43 @@ class Customers:
         )
 
 
-# Visits under a table of slates, by the logit's structure: no array of transitions is ever built.
-#
-# Whatever the page, a visitor moves on to a recommended product or to the menu. So P_π = U Z has the rank of
-# those few hubs, and by Woodbury's identity N = (I - P_π)⁻¹ = I + U (I - Z U)⁻¹ Z.
-
-
 class Traffic:
+    """Visits under one table of slates, with no array of all transitions.
+
+    Whatever the page, a visitor moves on to a recommended product or to the menu. So P_π = U Z has the rank
+    of those few hubs, and by Woodbury's identity N = (I - P_π)⁻¹ = I + U (I - Z U)⁻¹ Z.
+    """
+
     def __init__(self, customers: Customers, slates: np.ndarray) -> None:
-        """`slates` is (pages,) or (pages, slots), with no product twice on a page."""
-        n = customers.n_products
-        self.customers, self.slates = customers, slates.reshape(n, -1)
-        buy, self.follow, self.menu = customers.weights()
-        self.empty = self.slates == np.arange(n)[:, None]  # a page's own product stands for nothing
-        self.offered = self.follow[:, self.slates] * ~self.empty  # (segment, page, slot)
-        self.alpha = buy + self.offered.sum(2) + self.menu.sum(1, keepdims=True) + 1
+        """`slates` is (pages,) or (pages, slots); or for a clairvoyant, (segments, pages, slots)."""
+        self.customers, self.pages = customers, np.arange(customers.n_products)
+        self.slates = slates[:, None] if slates.ndim == 1 else slates
+        self.shown = self.slates != self.pages[:, None]
+        self.clicks = customers.clicks(self.slates)
+        self.recommended = np.unique(self.slates[self.shown])  # the hubs are these, and then the menu
+
+        segment, page, _ = np.indices(self.clicks.follow.shape, sparse=True)
+        hub = np.where(self.shown, self.recommended.searchsorted(self.slates), -1)
+        self.U = np.zeros((*customers.eta.shape, len(self.recommended) + 1))  # (segments, pages, hubs)
+        self.U[segment, page, hub] = self.clicks.follow
+        self.U[..., -1] = self.clicks.menu
+        self.system = np.eye(self.U.shape[2]) - self._Z(self.U)  # I - Z U
 
     @cached_property
     def values(self) -> np.ndarray:
-        """(segments, products): what a visitor on each page will earn."""
-        reward = self.customers.earnings() / self.alpha
-        return self._chain.values(reward.ravel()).reshape(reward.shape)
+        """(segments, pages): what a visitor on each page will earn, N r."""
+        r = self.customers.rewards(self.clicks)[..., None]
+        return (r + self.U @ np.linalg.solve(self.system, self._Z(r)))[..., 0]
 
     @cached_property
     def views(self) -> np.ndarray:
-        """(segments, products): page views for each visit."""
-        return self._chain.occupancy(self.customers.start().ravel()).reshape(self.alpha.shape)
+        """(segments, pages): page views for each visit, p0 N."""
+        p0 = self.customers.start()
+        arrivals = (p0[:, None] @ self.U).swapaxes(1, 2)
+        at_hubs = np.linalg.solve(self.system.swapaxes(1, 2), arrivals)[..., 0]
+        views = p0 + at_hubs[:, -1:] * self.customers.menu_shares
+        views[:, self.recommended] += at_hubs[:, :-1]
+        return views
 
     @property
     def value(self) -> float:
@@ -128,49 +164,42 @@ class Traffic:
     @property
     def click_rate(self) -> float:
         """The share of page views on which a recommendation is followed."""
-        return float((self.views * self.offered.sum(2) / self.alpha).sum() / self.views.sum())
+        return float((self.views * self.clicks.follow.sum(2)).sum() / self.views.sum())
 
     def worth(self) -> np.ndarray:
         """(pages, slots): what each recommendation adds, to first order; -inf for an empty slot."""
         better = self.values[:, self.slates] - self.values[..., None]
-        worth = ((self.views / self.alpha)[..., None] * self.offered * better).sum(0)
-        return np.where(self.empty, -np.inf, worth)
+        worth = (self.views[..., None] * self.clicks.follow * better).sum(0)
+        return np.where(self.shown, worth, -np.inf)
 
     def swap_gains(self, slot: int) -> np.ndarray:
-        """(page, product): the exact gain of putting that product in that page's slot.
+        """(page, product): the exact gain of showing that product in `slot`.
 
-        The swap changes one row of each segment's chain, so the Sherman-Morrison formula applies.
+        A swap changes one row of each segment's chain, so the
+        Sherman-Morrison formula applies.
         """
-        pages, now = np.arange(len(self.slates)), self.slates[:, slot]
-        U, Z = self._factors
+        pages, now = self.pages, self.slates[:, slot]
         gains = np.zeros((len(pages), len(pages)))
-        for c, (values, views) in enumerate(zip(self.values, self.views, strict=True)):
-            rows, hubs = (
-                slice(c * size, (c + 1) * size) for size in (len(pages), Z.shape[0] // len(self.menu))
-            )
-            u, z = U[rows, hubs].toarray(), Z[hubs, rows].toarray()
-            back = (u @ np.linalg.solve(np.eye(len(z)) - z @ u, z)).T + np.eye(len(pages))  # [p, q] = N(q, p)
-            pull = self.follow[c] / self.alpha[c, :, None]
-            better = pull * (values - values[:, None])  # than staying on the page
-            away = pull * (back[pages, pages, None] - back)  # later views of the page that are lost
-            gains += (
-                views[:, None] * (better - better[pages, now, None]) / (1 + away - away[pages, now, None])
-            )
+        for c, values in enumerate(self.values):  # c is a segment
+            pull = self._pull(c)  # [p, q] = exp κ_R η(c, q) / α(c, p)
+            back = self._N(c).T  # [p, q] = the views of p that follow q
+            better = pull * (values - values[:, None])  # than staying on p
+            away = pull * (back[pages, pages, None] - back)  # lost views of p
+            better -= better[pages, now, None]  # less those of today's rule
+            away -= away[pages, now, None]
+            gains += self.views[c, :, None] * better / (1 + away)
         return gains
 
-    @cached_property
-    def _chain(self) -> Chain:
-        return Chain(*self._factors)
+    def _pull(self, c: int) -> np.ndarray:
+        return self.customers.weights[1][c] * self.clicks.leave[c, :, None]  # leaving's weight is 1
 
-    @cached_property
-    def _factors(self) -> tuple[sparse.csr_array, sparse.csr_array]:
-        (n_segments, n), total = self.menu.shape, self.menu.sum(1, keepdims=True)
-        targets, hub = np.unique(self.slates, return_inverse=True)
-        n_hubs, segment = len(targets) + 1, np.arange(n_segments)[:, None]
-        weight = np.dstack([self.offered, np.broadcast_to(total, (n_segments, n))]) / self.alpha[..., None]
-        column = segment[..., None] * n_hubs + np.column_stack([hub.reshape(n, -1), np.full(n, len(targets))])
-        U = sparse.csr_array((weight.ravel(), column.ravel(), np.arange(0, weight.size + 1, weight.shape[2])))
-        share = np.hstack([np.ones((n_segments, len(targets))), self.menu / total])
-        row = segment * n_hubs + np.r_[np.arange(len(targets)), np.full(n, len(targets))]
-        page = segment * n + np.r_[targets, np.arange(n)]
-        return U, sparse.csr_array((share.ravel(), (row.ravel(), page.ravel())))
+    def _N(self, c: int) -> np.ndarray:
+        through = self.U[c] @ np.linalg.inv(self.system[c])  # (pages, hubs)
+        N = through[:, -1:] * self.customers.menu_shares[c]
+        N[:, self.recommended] += through[:, :-1]
+        N[self.pages, self.pages] += 1
+        return N
+
+    def _Z(self, x: np.ndarray) -> np.ndarray:
+        """Z x, for x (segments, pages, columns)."""
+        return np.concatenate([x[:, self.recommended], self.customers.menu_shares[:, None] @ x], axis=1)

@@ -12,7 +12,7 @@ from lib.errors import InputError
 from lib.files import progress
 from lib.imdp.clock import one_thread
 from lib.shop.columns import Layout
-from lib.shop.customers import Customers, Traffic
+from lib.shop.customers import KAPPA, Customers, Traffic
 from lib.shop.fit import PURCHASE_RATE, Visits, as_customers, fit_customers, lead_in_likelihood
 from lib.shop.logs import MIN_VIEWS, Selection, read_export, select
 from lib.shop.rules import best_slates, no_recommendations, static_slates
@@ -71,7 +71,7 @@ def summary(
     return "\n".join(lines())
 
 
-KAPPA, STARTS = 0.8, 3
+STARTS = 3  # of each fit
 COLUMNS = ("product", "rank", "recommendation")  # of the rules
 LIMITS = {"slate": (1, 20), "segments": (1, 30), "max_products": (2, 3000), "min_views": (1, 10**9)}
 

@@ -1,19 +1,16 @@
-"""The rules that chapter 5 compares, and their scores."""
+"""The tables of rules that chapter 5 compares, and their scores (section 6.2)."""
 
 import math
-import time
-from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from lib.imdp.clock import one_thread
-from lib.imdp.randomized import solve_randomized, solve_relaxation
-from lib.imdp.search import local_search
-from lib.imdp.solution import Solution
-from lib.imdp.solve import solve
+from lib.imdp.search import NOISE, local_search
 from lib.shop.customers import Customers, Traffic
+
+ITERATIONS = 3  # of Iterated, as in the paper
 
 
 def no_recommendations(customers: Customers) -> np.ndarray:
@@ -33,12 +30,14 @@ def static_slates(customers: Customers, size: int) -> np.ndarray:
 
 
 def static(customers: Customers) -> np.ndarray:
+    """On each page, what its visitors value most when nothing is recommended."""
     return static_slates(customers, 1)[:, 0]
 
 
 def iterated(customers: Customers) -> np.ndarray:
+    """Static again, each time under the traffic that the last table makes."""
     policy = static(customers)
-    for _ in range(3):
+    for _ in range(ITERATIONS):
         policy = most_valued(customers, policy)[:, 0]
     return policy
 
@@ -48,31 +47,31 @@ def pagewise(customers: Customers) -> np.ndarray:
     return Traffic(customers, no_recommendations(customers)).swap_gains(0).argmax(1)
 
 
-@dataclass(frozen=True)
 class Slot:
     """One place in every page's slate, as a policy of its own while the others stay fixed."""
 
-    customers: Customers
-    others: np.ndarray  # (pages, slots - 1)
-
     exact_gains: ClassVar[bool] = True
 
-    @property
-    def allowed(self) -> np.ndarray:
-        pages = no_recommendations(self.customers)
-        allowed = np.ones((len(pages), len(pages)), dtype=bool)
-        allowed[pages[:, None], self.others] = False
-        allowed[pages, pages] = True
-        return allowed
+    def __init__(self, customers: Customers, others: np.ndarray) -> None:
+        """`others` is (pages, slots - 1)."""
+        self.customers, self.others = customers, others
+        pages = no_recommendations(customers)
+        self.allowed = np.ones((len(pages), len(pages)), dtype=bool)
+        self.allowed[pages[:, None], others] = False
+        self.allowed[pages, pages] = True
+        self._latest: Traffic | None = None
 
-    def slates(self, policy: np.ndarray) -> np.ndarray:
-        return np.column_stack([self.others, policy])
+    def traffic(self, policy: np.ndarray) -> Traffic:
+        """The latest is kept, as a search asks for the gains of the policy that it has just evaluated."""
+        if self._latest is None or (self._latest.slates[:, -1] != policy).any():
+            self._latest = Traffic(self.customers, np.column_stack([self.others, policy]))
+        return self._latest
 
     def evaluate(self, policy: np.ndarray) -> float:
-        return Traffic(self.customers, self.slates(policy)).value
+        return self.traffic(policy).value
 
     def swap_gains(self, policy: np.ndarray) -> np.ndarray:
-        return Traffic(self.customers, self.slates(policy)).swap_gains(-1)
+        return self.traffic(policy).swap_gains(-1)
 
 
 @one_thread()
@@ -82,14 +81,52 @@ def best_slates(customers: Customers, size: int) -> np.ndarray:
     while settled < size:
         slot = Slot(customers, slates[:, 1:])
         *earlier, (policy, _) = local_search(slot, slot.allowed, slates[:, 0])
-        slates, settled = slot.slates(policy), 1 if earlier else settled + 1
-    return np.take_along_axis(slates, np.argsort(-Traffic(customers, slates).worth(), kind="stable"), 1)
+        traffic = slot.traffic(policy)
+        slates, settled = traffic.slates, 1 if earlier else settled + 1
+    return np.take_along_axis(slates, np.argsort(-traffic.worth(), kind="stable"), 1)
 
 
 def clairvoyant(customers: Customers, size: int = 1) -> float:
-    """Each segment gets slates of its own. With one segment nothing is hidden, and local search is exact."""
-    alone = map(customers.segment, range(len(customers.shares)))
-    return float(customers.shares @ [Traffic(one, best_slates(one, size)).value for one in alone])
+    """The return if each segment gets slates of its own. Nothing is hidden, so policy iteration is exact."""
+    follow, pages = customers.weights[1], no_recommendations(customers)
+    traffic = Traffic(customers, pages)
+    while True:
+        values = traffic.values
+        gains = follow[:, None] * (values[:, None] - values[..., None])  # (segment, page, product)
+        best = np.argsort(-gains, kind="stable")[..., :size]
+        helps = np.take_along_axis(gains, best, 2) > 0
+        improved = Traffic(customers, np.where(helps, best, pages[:, None]))
+        if not improved.value > traffic.value + NOISE * abs(traffic.value):
+            return max(improved.value, traffic.value)
+        traffic = improved
+
+
+def score(q: float, lower: float, upper: float) -> float:
+    """(q - l) / (u - l), unclipped: 0 for no recommendations, and 1 for the clairvoyant.
+
+    There is no score where even the clairvoyant gains nothing.
+    """
+    return (q - lower) / (upper - lower or math.nan)
+
+
+def score_slates(shops: list[Customers], size: int, makers: list[Customers] | None = None) -> pd.DataFrame:
+    """A row for each shop: the scores of Static and of local search, made for its `maker` or for itself."""
+    rows = []
+    for shop, maker in zip(shops, makers or shops, strict=True):
+        lower, upper = Traffic(shop, no_recommendations(shop)).value, clairvoyant(shop, size)
+        usual, best = (Traffic(shop, make(maker, size)) for make in (static_slates, best_slates))
+        rows.append(
+            {
+                "static": score(usual.value, lower, upper),
+                "best": score(best.value, lower, upper),
+                "lower": lower,
+                "static_conversion": usual.value,
+                "conversion": best.value,
+                "upper": upper,
+                "click_rate": best.click_rate,
+            }
+        )
+    return pd.DataFrame(rows)
 
 
 def rules_table(customers: Customers, products: np.ndarray, policies: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -101,85 +138,3 @@ def rules_table(customers: Customers, products: np.ndarray, policies: dict[str, 
     }
     table = pd.DataFrame({"page": products, "share of views": views / views.sum(), **advice})
     return table.sort_values("share of views", ascending=False, ignore_index=True)
-
-
-Method = Literal[
-    "static", "iterated", "pagewise", "milp", "imdp", "tight", "local", "best", "relaxation", "randomized"
-]
-
-
-def run_method(customers: Customers, method: Method, time_limit: float) -> Solution:
-    """`imdp` is the paper's MILP started from Static. The others are named as in `lib.imdp`."""
-    model = customers.model()
-    match method:
-        case "static" | "iterated" | "pagewise":
-            policy = {"static": static, "iterated": iterated, "pagewise": pagewise}[method](customers)
-            return Solution(policy, model.evaluate(policy), math.nan, "heuristic")
-        case "imdp":
-            return solve(model, time_limit, "milp", start=static(customers))
-        case "relaxation":
-            return solve_relaxation(model, time_limit)
-        case "randomized":
-            return solve_randomized(model, time_limit)
-    return solve(model, time_limit, method)
-
-
-def score_method(customers: Customers, method: Method, time_limit: float) -> pd.DataFrame:
-    """One row. The score is (q - l) / (u - l), unclipped.
-
-    q is the policy's conversion rate, l that with no recommendations, and u the clairvoyant's. `bound`, `gap`
-    and the `trace` of seconds, score and bound are on the same scale.
-    """
-    began = time.perf_counter()
-    solution = run_method(customers, method, time_limit)
-    seconds = time.perf_counter() - began
-
-    model, policy = customers.model(), solution.policy
-    lower, upper = model.evaluate(no_recommendations(customers)), float(model.p0 @ model.optimal_values())
-    room = upper - lower or math.nan  # no score where even the clairvoyant gains nothing
-    row = {
-        "score": (solution.value - lower) / room,
-        "bound": (solution.bound - lower) / room,
-        "gap": solution.gap / room,
-        "status": solution.status,
-        "seconds": seconds,
-        "found_after": solution.reached(solution.value),
-        "conversion": solution.value,
-        "lower": lower,
-        "upper": upper,
-        "policy": policy if policy is not None and policy.ndim == 1 else None,
-        "trace": [
-            [at.seconds, (at.value - lower) / room, (at.bound - lower) / room] for at in solution.trace
-        ],
-    }
-    return pd.DataFrame([row])
-
-
-def score_slates(shops: list[Customers], size: int, makers: list[Customers] | None = None) -> pd.DataFrame:
-    """A row for each shop: the scores of Static and of local search, made for its `maker` or for itself."""
-    rows = []
-    for shop, maker in zip(shops, makers or shops, strict=True):
-        lower, upper = Traffic(shop, no_recommendations(shop)).value, clairvoyant(shop, size)
-        usual, best = (Traffic(shop, make(maker, size)) for make in (static_slates, best_slates))
-        rows.append(
-            {
-                "static": (usual.value - lower) / (upper - lower or math.nan),
-                "best": (best.value - lower) / (upper - lower or math.nan),
-                "lower": lower,
-                "static_conversion": usual.value,
-                "conversion": best.value,
-                "upper": upper,
-                "click_rate": best.click_rate,
-            }
-        )
-    return pd.DataFrame(rows)
-
-
-def time_factoring(customers: Customers, time_limit: float) -> pd.DataFrame:
-    model, n = customers.model(slate=2), customers.n_products
-    solved = {
-        form: solve(model, time_limit, "milp", factors=factors)
-        for form, factors in (("plain", ()), ("factored", (n, n)))
-    }
-    rows = [(form, found.value, found.status, found.trace[-1].seconds) for form, found in solved.items()]
-    return pd.DataFrame(rows, columns=["form", "conversion", "status", "seconds"])

@@ -4,21 +4,22 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
-from lib.shop.customers import Customers, Traffic
+from lib.shop.customers import KAPPA, Customers, Traffic
 from lib.shop.fit import Visits, as_customers, fit_customers
 from lib.shop.rules import best_slates, no_recommendations
+
+MAX_VIEWS = 100  # of a visit; extreme values of κ make visits too long to simulate
 
 
 def invent_customers(rng: np.random.Generator, n_segments: int = 10, n_products: int = 75) -> Customers:
     """Visits of about three pages, of which a few in a hundred end in an order."""
-    kappa = 0.8
     taste = rng.normal(0, 0.5, n_products) + rng.normal(0, 1.5, (n_segments, n_products))
     level = rng.normal(-2, 1, n_segments)  # log of the menu's total weight
-    eta = (taste - logsumexp(taste, axis=1, keepdims=True) + level[:, None]) / kappa
+    eta = (taste - logsumexp(taste, axis=1, keepdims=True) + level[:, None]) / KAPPA
     return Customers(
-        rng.dirichlet(np.full(n_segments, 10)), eta, level + rng.normal(-0.7, 0.3, n_segments), kappa, kappa
+        rng.dirichlet(np.full(n_segments, 10)), eta, level + rng.normal(-0.7, 0.3, n_segments), KAPPA, KAPPA
     )
 
 
@@ -28,28 +29,25 @@ def simulate(
     """A log of one visit each, with no recommendations unless a `policy` is given."""
     n, visitor = customers.n_products, np.arange(n_visitors)
     slates = np.arange(n)[:, None] if policy is None else policy.reshape(n, -1)
-    buy, follow, menu = customers.weights()
-    ladder = (
-        softmax(customers.kappa_n * customers.eta, axis=1).cumsum(1) + np.arange(len(buy))[:, None]
-    ).ravel()
+    clicks, n_segments = customers.clicks(slates), len(customers.shares)
+    chances = np.dstack([clicks.leave, clicks.buy, clicks.menu, clicks.follow])
+    ladder = (customers.menu_shares.cumsum(1) + np.arange(n_segments)[:, None]).ravel()
 
     def from_menu(segment: np.ndarray) -> np.ndarray:
         return (np.searchsorted(ladder, segment + rng.random(len(segment))) - n * segment).clip(0, n - 1)
 
-    segment = rng.choice(len(buy), n_visitors, p=customers.shares)
+    segment = rng.choice(n_segments, n_visitors, p=customers.shares)
     page, events = from_menu(segment), []
     while len(visitor):
-        events.append(pd.DataFrame({"visitor": visitor, "product": page, "event": "view"}))
-        offered = follow[segment[:, None], slates[page]] * (slates[page] != page[:, None])
-        weights = np.column_stack([np.ones(len(page)), buy[segment, page], menu.sum(1)[segment], offered])
-        choice = (weights / rng.exponential(size=weights.shape)).argmax(1)  # leave, buy, menu, follow...
-        events.append(pd.DataFrame({"visitor": visitor, "product": page, "event": "order"})[choice == 1])
+        odds = chances[segment, page]
+        choice = (odds / rng.exponential(size=odds.shape)).argmax(1)  # leave, buy, menu, follow...
+        events.append((visitor, page, np.zeros_like(page)))
+        events.append((visitor[choice == 1], page[choice == 1], choice[choice == 1]))
         page = np.where(choice == 2, from_menu(segment), slates[page, (choice - 3).clip(0)])
         visitor, segment, page = visitor[choice > 1], segment[choice > 1], page[choice > 1]
-    return pd.concat(events, ignore_index=True).astype({"product": str})
-
-
-MAX_VIEWS = 100  # of a visit; extreme values of κ make visits too long to simulate
+    visitor, page, bought = map(np.concatenate, zip(*events, strict=True))
+    names, kinds = pd.Index(np.arange(n)).astype(str), pd.Index(["view", "order"])
+    return pd.DataFrame({"visitor": visitor, "product": names[page], "event": kinds[bought]})
 
 
 def recovery(n_visitors: int, n_starts: int, seed: int) -> pd.DataFrame:

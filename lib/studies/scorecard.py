@@ -8,7 +8,7 @@ from lib.project import claims, published
 from lib.report.page import BREAK
 from lib.report.statistics import Check, differs, half_width, reaches, verdict
 from lib.studies import recorded
-from lib.studies.propositions import propositions
+from lib.studies.hardness import propositions
 from lib.studies.recorded import PAPERS_SENTENCES, training_sentences, unseen
 
 MARKS = {"replicated": "✓", "partly": "◐", "not replicated": "✗", "not testable": "–"}

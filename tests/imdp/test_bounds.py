@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from lib.imdp.bounds import Columns, Region, certificate, descend, narrow, occupancy_range
+from lib.imdp.bounds import Packing, Region, certificate, descend, narrow, occupancy_range
 from lib.imdp.clock import FOREVER
 from lib.imdp.examples import random_model
 from lib.shop.simulation import invent_customers
@@ -39,7 +39,7 @@ def test_tightening_never_loses_a_policy_that_beats_the_threshold(seed):
         region = descend(model, region, threshold, certificate(model, region)[0] - threshold, FOREVER)
         bound, slack = certificate(model, region)
         assert (bound - slack[seen, policies[good]].sum(1) >= values[good] - noise).all()
-        region = narrow(model, Columns.of(model), region, slack, bound - threshold)
+        region = narrow(model, Packing.of(model), region, slack, bound - threshold)
         assert region.allowed[seen, policies[good]].all()
         assert (np.array(d)[good] >= region.d_lo - 1e-8 * model.lifetime).all()
         assert (np.array(d)[good] <= region.d_hi + 1e-8 * model.lifetime).all()

@@ -14,7 +14,7 @@ from lib.imdp.examples import figure_1, figure_2, random_model, tiger
 from lib.imdp.model import Model
 from lib.imdp.pomdp import cross_product
 from lib.imdp.randomized import solve_randomized, solve_relaxation
-from lib.imdp.solution import Best
+from lib.imdp.search import Best
 from lib.imdp.solve import brute_force, solve, solve_lp, solve_milp
 from lib.shop.rules import static
 from lib.shop.simulation import invent_customers

@@ -11,8 +11,8 @@ from lib.imdp.solve import brute_force
 from lib.shop import rules
 from lib.shop.customers import Customers, Traffic
 from lib.shop.fit import Likelihood, Visits, as_customers, fit_customers
-from lib.shop.rules import score_method
 from lib.shop.simulation import invent_customers, simulate
+from lib.studies.imdp import score_method
 
 
 def test_a_page_has_the_probabilities_of_section_6_1():

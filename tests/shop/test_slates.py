@@ -98,4 +98,4 @@ def test_no_contrast_gives_all_segments_one_taste():
     alike = shop(0).with_contrast(0)
     tastes = alike.start() / alike.shares[:, None]
     assert tastes == pytest.approx(tastes[[0, 0, 0]])
-    assert alike.weights()[2].sum(1) == pytest.approx(shop(0).weights()[2].sum(1))
+    assert alike.weights[2].sum(1) == pytest.approx(shop(0).weights[2].sum(1))

@@ -5,11 +5,8 @@ from lib.report import plots
 from lib.studies import hardness
 
 
-def test_a_formula_is_undecided_if_time_ran_out_before_any_answer(empty_cache):
-    rushed, whole = (
-        hardness.growth(hardness.Settings(max_variables=8, n_trials=3, time_limit=limit))
-        for limit in (1e-9, 60)
-    )
+def test_a_formula_is_undecided_if_time_ran_out_before_any_answer():
+    rushed, whole = (hardness.growth(8, 3, limit, seed=0) for limit in (1e-9, 60))
     assert (whole["satisfiable"] == whole["satisfied"]).all() and whole["satisfiable"].nunique() == 2
     known = rushed["satisfiable"].notna()
     assert not known.all() and (rushed["satisfiable"][known] == whole["satisfiable"][known]).all()
