@@ -40,12 +40,11 @@ class Clock:
 
 
 FOREVER = Clock()
-
-
 _POOLS = ThreadpoolController()
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
+    """So that no result depends on the number of cores."""
     with _POOLS.limit(limits=1, user_api="blas"):
         yield

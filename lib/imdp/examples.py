@@ -70,14 +70,8 @@ def lock(code: np.ndarray) -> Model:
     """Pays 1 for the whole `code` of digits 0 to 2. A wrong one ends it, so nearly right earns nothing."""
     right, places = code[:, None] == np.arange(3), np.arange(len(code))
     P = right[:, :, None] * np.eye(len(code), k=1)[:, None, :]
-    return Model(
-        P,
-        1.0 * right * (places == places[-1])[:, None],
-        1.0 * (places == 0),
-        places,
-        np.ones_like(right),
-        1.0,
-    )
+    r = 1.0 * right * (places == places[-1])[:, None]
+    return Model(P, r, p0=1.0 * (places == 0), theta=places, allowed=np.ones_like(right), discount=1.0)
 
 
 def random_model(seed: int) -> Model:
@@ -137,7 +131,5 @@ def planted_formula(n_variables: int, n_clauses: int, rng: np.random.Generator) 
 
 def _two_states(P: list, r: list, discount: float) -> Model:
     """Both states look alike, and the process starts in the first."""
-    one_observation = np.zeros(2, dtype=int), np.ones((1, 2), dtype=bool)
-    return Model(
-        np.array(P, dtype=float), np.array(r, dtype=float), np.array([1.0, 0]), *one_observation, discount
-    )
+    theta, allowed = np.zeros(2, dtype=int), np.ones((1, 2), dtype=bool)
+    return Model(np.array(P), np.array(r), np.array([1, 0]), theta, allowed, discount)

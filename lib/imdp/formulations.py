@@ -68,7 +68,8 @@ def milp_4_4(
 
     psi = _variables(problem, "psi", np.argwhere(model.allowed), cat="Binary")
     for o, allowed in enumerate(model.allowed):
-        problem += lpSum(psi[o, a] for a in np.flatnonzero(allowed)) == 1
+        actions = np.flatnonzero(allowed).tolist()
+        problem += lpSum(psi[o, a] for a in actions) == 1
     for s, a in clock.within(u):  # McCormick, for u(s, a) = ψ(θ(s), a) d(s)
         problem += d_bar[s] * (psi[theta[s], a] - 1) + d[s] <= u[s, a]
         problem += u[s, a] <= d_bar[s] * psi[theta[s], a]

@@ -68,10 +68,8 @@ def _maximise_here(arrays: dict[str, np.ndarray], options: dict[str, Any], repor
     highs.run()
 
     info, status = highs.getInfo(), highs.getModelStatus()
-    solved, stopped = (
-        status == highspy.HighsModelStatus.kOptimal,
-        status == highspy.HighsModelStatus.kTimeLimit,
-    )
+    solved = status == highspy.HighsModelStatus.kOptimal
+    stopped = status == highspy.HighsModelStatus.kTimeLimit
     feasible = info.primal_solution_status == highspy.kSolutionStatusFeasible
     if arrays["integrality"].any():
         bound = info.mip_dual_bound if solved or stopped else math.inf

@@ -17,7 +17,7 @@ from lib.imdp.clock import Clock
 from lib.imdp.formulations import Program, add_lower_bounds, factor_actions, milp_4_4
 from lib.imdp.highs import maximise
 from lib.imdp.model import Model
-from lib.imdp.search import DOUBTS, RELATIVE_GAP, Best, Unchecked, local_search
+from lib.imdp.search import DOUBTS, RELATIVE_GAP, Best, local_search
 
 MAX_COEFFICIENTS = 10_000_000
 GAP = RELATIVE_GAP / 10  # HiGHS drops branches within this of its best, and leaves them out of its bound
@@ -63,9 +63,7 @@ def _refuted(best: Best) -> bool:
     """
     if best.policy is None or not best.settled:
         return False
-    *_, (policy, value) = local_search(
-        Unchecked(best.model), best.model.allowed, best.policy, best.clock, DOUBTS
-    )
+    *_, (policy, value) = local_search(best.tried, best.model.allowed, best.policy, best.clock, DOUBTS)
     if value <= best.target:
         return False
     best.withdraw_bounds()

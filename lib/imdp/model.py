@@ -10,7 +10,7 @@ are the states.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -25,7 +25,12 @@ from lib.imdp.checks import TOLERANCE
 from lib.imdp.clock import FOREVER, Clock
 
 ALWAYS_DENSE, ALWAYS_FACTORED = 150, 2000  # hubs
+SWEEP_EVERY = 8  # rounds of policy iteration, which together take about as long as a sweep
 EPSILON = float(np.finfo(float).eps)
+
+
+class NeverEnds(InputError):
+    """The return of an undiscounted model is not defined."""
 
 
 class Chain:
@@ -33,7 +38,7 @@ class Chain:
 
     def __init__(self, moves: sparse.csr_array, spread: sparse.csr_array) -> None:
         self.moves, self.spread = moves, spread
-        self.loop = spread @ moves  # (hubs, hubs)
+        self.loop = moves if spread is _identity(moves.shape[1]) else spread @ moves  # (hubs, hubs)
 
     def values(self, reward: np.ndarray) -> np.ndarray:
         """(I - P_π)⁻¹ reward, for a vector or for each column."""
@@ -64,7 +69,7 @@ class Chain:
 
     @cached_property
     def _system(self) -> sparse.csr_array:
-        return sparse.eye_array(self.loop.shape[0], format="csr") - self.loop
+        return _identity(self.loop.shape[0]) - self.loop
 
     @cached_property
     def _factored(self) -> Callable[[np.ndarray, bool], np.ndarray]:
@@ -74,53 +79,6 @@ class Chain:
             return lambda side, transposed: linalg.lu_solve(factors, side, transposed, check_finite=False)
         lu = splu(self._system.T)  # a CSR matrix's transpose is in the CSC form that it wants
         return lambda side, transposed: lu.solve(side, "N" if transposed else "T")
-
-
-def trap(
-    rows: sparse.csr_array, hubs: sparse.csr_array, among: np.ndarray, allowed: np.ndarray
-) -> np.ndarray:
-    """What remains of the states `among`, after peeling off those that cannot stay in the rest for sure.
-
-    A state that goes spoils the hubs that lead to it, and a hub the actions that lead to it. A state goes
-    with its last unspoilt action. Each transition is followed back once, so time grows with their number.
-    """
-    if not among.any():
-        return among
-    staying = (rows @ (hubs @ among)).reshape(allowed.shape) >= 1 - TOLERANCE
-    staying &= allowed & among[:, None]
-    counts = staying.sum(1)
-    leaving = np.flatnonzero(among & (counts == 0)).tolist()
-    if not leaving or not staying.any():
-        return counts > 0
-
-    hubs_into, rows_into = _Sources(hubs), _Sources(rows)
-    unspoilt, n_left, spoilt_hubs = bytearray(staying.tobytes()), counts.tolist(), set()
-    while leaving:
-        for hub in hubs_into[leaving.pop()]:
-            if hub in spoilt_hubs:
-                continue
-            spoilt_hubs.add(hub)
-            for row in rows_into[hub]:
-                if unspoilt[row]:
-                    unspoilt[row] = False
-                    state = row // allowed.shape[1]
-                    n_left[state] -= 1
-                    if not n_left[state]:
-                        leaving.append(state)
-    return np.array(n_left) > 0
-
-
-class _Sources:
-    """The rows that lead to each column, with more chance than rounding could explain."""
-
-    def __init__(self, chances: sparse.csr_array) -> None:
-        self.links = (chances > TOLERANCE).tocsc()
-
-    def __getitem__(self, column: int) -> list[int]:
-        return self.links.indices[self.links.indptr[column] : self.links.indptr[column + 1]].tolist()
-
-
-SWEEP_EVERY = 8  # rounds of policy iteration, which together take about as long as a sweep
 
 
 class Clairvoyant(NamedTuple):
@@ -150,7 +108,7 @@ class Model:
     discount: float
     spread: np.ndarray | sparse.sparray | None = None  # (hubs, states)
 
-    exact_gains: ClassVar[bool] = False
+    exact_gains: ClassVar[bool] = False  # `swap_gains` are estimates
 
     def __post_init__(self) -> None:
         def keep(field: str, value: Any) -> None:
@@ -187,9 +145,7 @@ class Model:
     @cached_property
     def hubs(self) -> sparse.csr_array:
         """`spread`, in one form."""
-        return sparse.csr_array(
-            sparse.eye_array(len(self.r)) if self.spread is None else self.spread, dtype=float
-        )
+        return _identity(len(self.r)) if self.spread is None else sparse.csr_array(self.spread, dtype=float)
 
     @cached_property
     def graph(self) -> sparse.csr_array:
@@ -229,9 +185,8 @@ class Model:
         first = np.arange(len(self.r) + 1) * self.r.shape[1]
         if actions.ndim == 1:
             return Chain(self.moves[first[:-1] + actions], self.hubs)
-        return Chain(
-            sparse.csr_array((actions.ravel(), np.arange(self.r.size), first)) @ self.moves, self.hubs
-        )
+        mixture = sparse.csr_array((actions.ravel(), np.arange(self.r.size), first))
+        return Chain(mixture @ self.moves, self.hubs)
 
     def reward(self, actions: np.ndarray) -> np.ndarray:
         """r_π, for `actions` as in `chain`."""
@@ -375,10 +330,56 @@ class Model:
         return trap(self._rows, self.hubs, among, self.allowed[self.theta])
 
 
+def trap(
+    rows: sparse.csr_array, hubs: sparse.csr_array, among: np.ndarray, allowed: np.ndarray
+) -> np.ndarray:
+    """What remains of the states `among`, after peeling off those that cannot stay in the rest for sure.
+
+    A state that goes spoils the hubs that lead to it, and a hub the actions that lead to it. A state goes
+    with its last unspoilt action. Each transition is followed back once, so time grows with their number.
+    """
+    if not among.any():
+        return among
+    staying = (rows @ (hubs @ among)).reshape(allowed.shape) >= 1 - TOLERANCE
+    staying &= allowed & among[:, None]
+    counts = staying.sum(1)
+    leaving = np.flatnonzero(among & (counts == 0)).tolist()
+    if not leaving or not staying.any():
+        return counts > 0
+
+    hubs_into, rows_into = _Sources(hubs), _Sources(rows)
+    unspoilt, n_left, spoilt_hubs = bytearray(staying.tobytes()), counts.tolist(), set()
+    while leaving:
+        for hub in hubs_into[leaving.pop()]:
+            if hub in spoilt_hubs:
+                continue
+            spoilt_hubs.add(hub)
+            for row in rows_into[hub]:
+                if unspoilt[row]:
+                    unspoilt[row] = False
+                    state = row // allowed.shape[1]
+                    n_left[state] -= 1
+                    if not n_left[state]:
+                        leaving.append(state)
+    return np.array(n_left) > 0
+
+
+class _Sources:
+    """The rows that lead to each column, with more chance than rounding could explain."""
+
+    def __init__(self, chances: sparse.csr_array) -> None:
+        self.links = (chances > TOLERANCE).tocsc()
+
+    def __getitem__(self, column: int) -> list[int]:
+        return self.links.indices[self.links.indptr[column] : self.links.indptr[column + 1]].tolist()
+
+
+@lru_cache(8)
+def _identity(n: int) -> sparse.csr_array:
+    """Shared, as making one takes longer than solving a small chain."""
+    return sparse.eye_array(n, format="csr")
+
+
 def _steps(graph: sparse.sparray, sources: np.ndarray) -> np.ndarray:
     """How far each node is from the nearest of the `sources`, which mark states."""
     return dijkstra(sparse.csr_matrix(graph), indices=np.flatnonzero(sources), min_only=True)
-
-
-class NeverEnds(InputError):
-    """The return of an undiscounted model is not defined."""

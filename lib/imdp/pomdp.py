@@ -19,9 +19,8 @@ MAX_ENTRIES = 30_000_000  # in any one table
 class Pomdp:
     """Lists will do for any of the arrays. Without Z it is an MDP, whose observations name its states."""
 
-    T: (
-        np.ndarray | sparse.sparray
-    )  # (states, actions, next states), or sparse (states * actions, next states)
+    # (states, actions, next states), or sparse (states * actions, next states)
+    T: np.ndarray | sparse.sparray
     Z: np.ndarray | None  # (actions, next states, observations)
     R: np.ndarray  # (states, actions)
     start: np.ndarray  # (states,)

@@ -10,8 +10,8 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -24,6 +24,7 @@ RELATIVE_GAP = 1e-6  # between value and bound, which "optimal" allows
 NOISE = 1e-12  # a relative gain that may be rounding
 DOUBTS = 8  # swaps that look bad, tried before a descent ends
 PATIENCE = 2  # failed shakes for each observation, before starting afresh
+MEMORY = 2_000_000  # numbers that local search remembers of the policies that it has tried
 MAX_WAITING = 20_000_000  # numbers in waiting regions; with more, the search goes depth first
 PROGRESS = 0.9  # a region is tightened again while each round shrinks its lead by this factor
 
@@ -38,7 +39,7 @@ class Best:
     """The best policy and the least bound so far. The first bound is the clairvoyant's."""
 
     def __init__(self, model: Model, clock: Clock) -> None:
-        self.model, self.clock = model, clock
+        self.model, self.clock, self.tried = model, clock, Unchecked(model)
         self.seeing = seeing = model.clairvoyant(clock=clock.share(0.5))
         self.policy: np.ndarray | None = None
         reward = model.reward(seeing.actions)
@@ -86,7 +87,8 @@ class Best:
 
     def offer(self, policy: np.ndarray, value: float | None = None) -> None:
         """Keeps `policy` if it is better. It is evaluated unless its `value` is known."""
-        value = self.model.rho(policy) if value is None else value
+        if value is None:
+            value = self.tried.evaluate(policy) if policy.ndim == 1 else self.model.rho(policy)
         if value > self.value:
             self.policy, self.value, self.bound = policy, value, max(self.bound, value)
             self.error = self._error(policy) if self.noise > RELATIVE_GAP * abs(value) else 0.0
@@ -133,19 +135,24 @@ class Searchable(Protocol):
         """(observations, actions): the gain of giving one observation another action."""
 
 
-@dataclass(frozen=True)
 class Unchecked:
-    """A model that takes the search's own policies on trust."""
+    """A model that takes the search's own policies on trust, and remembers the latest answers.
 
-    model: Model
+    Restarts keep coming back to the same few policies, and to the same swaps from them.
+    """
 
-    exact_gains: ClassVar[bool] = Model.exact_gains
+    exact_gains: ClassVar[bool] = False
+
+    def __init__(self, model: Model) -> None:
+        remembered = lru_cache(MEMORY // (model.allowed.size + 100))
+        self._value = remembered(lambda actions: model.rho(np.array(actions)))
+        self._gains = remembered(lambda actions: model.swap_gains(np.array(actions)))
 
     def evaluate(self, policy: np.ndarray) -> float:
-        return self.model.rho(policy)
+        return self._value(tuple(policy.tolist()))
 
     def swap_gains(self, policy: np.ndarray) -> np.ndarray:
-        return self.model.swap_gains(policy)
+        return self._gains(tuple(policy.tolist()))
 
 
 def local_search(
@@ -215,7 +222,7 @@ def restarts(best: Best, rng: np.random.Generator) -> Iterator[int]:
     current, height, failures, stale = policy, -np.inf, 0, 0
     while True:
         before = best.value
-        for found, value in local_search(Unchecked(model), model.allowed, policy, best.clock, DOUBTS):
+        for found, value in local_search(best.tried, model.allowed, policy, best.clock, DOUBTS):
             best.offer(found, value)
         failures = 0 if value > height + NOISE * abs(value) else failures + 1
         stale = 0 if best.value > before + NOISE * abs(best.value) else stale + 1

@@ -21,6 +21,11 @@ WORD = re.compile(r":|[+-]\s+[\d.][^\s:]*|[^\s:]+")  # a sign may stand apart fr
 NUMBER = re.compile(r"[+-]?\s*(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 WORDS_EACH = 2**32  # a place is a statement's offset times this, plus a word's number
 
+ANY = -1  # in place of an index: the wildcard *
+# On the last axis only. Spelt out, `identity` and `reset` would be a rule for each state.
+SAME = -2  # the index of the axis before
+START = -3  # every index, with the value scaled by its chance in `start`
+
 
 class LineError(InputError):
     """Its message starts with a line number."""
@@ -38,11 +43,10 @@ class Statement:
 
     def error(self, cause: str, word: int | None = None) -> LineError:
         """At that word, or else at the keyword."""
-        line = (
-            self.text.count("\n", 0, self.offset) + 1
-            if word is None
-            else line_of(self.text, self.place(word))
-        )
+        if word is None:
+            line = self.text.count("\n", 0, self.offset) + 1
+        else:
+            line = line_of(self.text, self.place(word))
         return LineError(f"line {line}: {cause}")
 
     def number(self, word: int, probability: bool = False) -> float:
@@ -86,12 +90,6 @@ def line_of(text: str, place: int) -> int:
     return text.count("\n", 0, next(islice(WORD.finditer(text, offset), word, None)).start()) + 1
 
 
-ANY = -1
-# On the last axis only. Spelt out, `identity` and `reset` would be a rule for each state.
-SAME = -2  # the index of the axis before
-START = -3  # every index, with the value scaled by its chance in `start`
-
-
 class Group(NamedTuple):
     """The rules that have their wildcards in the same places, less those that a later one repeats."""
 
@@ -101,7 +99,7 @@ class Group(NamedTuple):
 
 
 class Overrides:
-    """All rules are added before the table is read."""
+    """A table as a list of rules, of which a later one wins. All are added before the table is read."""
 
     def __init__(self, shape: tuple[int, ...], start: np.ndarray) -> None:
         self.shape, self.start = shape, start

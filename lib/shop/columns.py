@@ -32,6 +32,16 @@ ORDERS = (
 NO_PRODUCT = ("", "(not set)", "(none)", "(null)", "(other)", "\\n", "<na>", "#n/a")
 NO_VALUE = (*NO_PRODUCT, "null", "none", "nil", "na", "n/a", "nan", "undefined", "unknown", "-")
 
+CURRENCY = r"[A-Z]{0,2}[$€£¥₹₽₩₺₪₴₫฿]|\b[A-Z]{3}(?![A-Z])|(?<=\d)[A-Z]{3}$|Kč|zł|kr\.?|Ft|lei"
+# For each decimal mark: digits that may be grouped in threes (or twos, as in India), then a fraction.
+FORMS = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)"
+        rf"([1-9]\d{{0,2}}({gap}\d{{2}})*({gap}\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d\d?)?"
+    )
+    for mark, gap in {".": "[, '’]", ",": "[. '’]"}.items()
+}
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -111,17 +121,6 @@ def _columns_for(role: str, given: str | None, names: Sequence[str]) -> list[int
     exact = [at for at, name in enumerate(names) if name == given]
     alike = [at for at, name in enumerate(names) if plain(name) == plain(given)]
     return exact or alike or [at for at in range(len(names)) if str(at + 1) == given]
-
-
-CURRENCY = r"[A-Z]{0,2}[$€£¥₹₽₩₺₪₴₫฿]|\b[A-Z]{3}(?![A-Z])|(?<=\d)[A-Z]{3}$|Kč|zł|kr\.?|Ft|lei"
-# For each decimal mark: digits that may be grouped in threes (or twos, as in India), then a fraction.
-FORMS = {
-    mark: re.compile(
-        rf"[-+]?(?=[{mark}]?\d)"
-        rf"([1-9]\d{{0,2}}({gap}\d{{2}})*({gap}\d{{3}})+|\d*)([{mark}]\d*)?([eE][-+]?\d\d?)?"
-    )
-    for mark, gap in {".": "[, '’]", ",": "[. '’]"}.items()
-}
 
 
 def amounts(cells: pd.Series, column: str) -> pd.Series:

@@ -80,8 +80,8 @@ class Customers:
         An axis before the pages' is the segments'.
         """
         buy, follow, menu = self.weights
-        segment, page = np.indices(buy.shape, sparse=True)
-        offered = follow[segment[..., None], slates] * (slates != page[..., None])
+        segment, page = np.arange(len(buy))[:, None, None], np.arange(self.n_products)[:, None]
+        offered = follow[segment, slates] * (slates != page)
         any_product = menu.sum(1, keepdims=True)
         alpha = buy + (offered.sum(-1) + any_product) + 1
         return Clicks(buy / alpha, offered / alpha[..., None], any_product / alpha, 1 / alpha)
@@ -133,10 +133,10 @@ class Traffic:
         self.clicks = customers.clicks(self.slates)
         self.recommended = np.unique(self.slates[self.shown])  # the hubs are these, and then the menu
 
-        segment, page, _ = np.indices(self.clicks.follow.shape, sparse=True)
+        segment = np.arange(len(customers.shares))[:, None, None]
         hub = np.where(self.shown, self.recommended.searchsorted(self.slates), -1)
         self.U = np.zeros((*customers.eta.shape, len(self.recommended) + 1))  # (segments, pages, hubs)
-        self.U[segment, page, hub] = self.clicks.follow
+        self.U[segment, self.pages[:, None], hub] = self.clicks.follow
         self.U[..., -1] = self.clicks.menu
         self.system = np.eye(self.U.shape[2]) - self._Z(self.U)  # I - Z U
 

@@ -17,14 +17,18 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.optimize import brentq, minimize
-from scipy.special import log_softmax, logsumexp
-from sklearn.decomposition import NMF
-from sklearn.exceptions import ConvergenceWarning
+from scipy.special import logsumexp
 
 from lib.errors import InputError
 from lib.files import progress
 from lib.imdp.clock import one_thread
 from lib.shop.customers import Customers, Traffic
+
+# Standard deviations of Gaussian priors.
+COMMON_SD, TASTE_SD, LEAVE_SD, LEVEL_SD, SHARE_SD = 10.0, 1.5, 1.0, 2.0, 1.0
+SAMPLE = 40_000  # visitors on whom starts are compared; the winner is then refined on all
+ROUNDS = {"all": 16, "sample": 4, "refinement": 1}  # at most, of 60 L-BFGS steps each
+PURCHASE_RATE = 0.02  # assumed of a log without orders
 
 
 @dataclass(frozen=True)
@@ -96,13 +100,6 @@ def popularity(log: pd.DataFrame) -> pd.Series:
     return by_name.sort_values(ascending=False, kind="stable")
 
 
-# Standard deviations of Gaussian priors.
-COMMON_SD, TASTE_SD, LEAVE_SD, LEVEL_SD, SHARE_SD = 10.0, 1.5, 1.0, 2.0, 1.0
-SAMPLE = 40_000  # visitors on whom starts are compared; the winner is then refined on all
-ROUNDS = {"all": 16, "sample": 4, "refinement": 1}  # at most, of 60 L-BFGS steps each
-PURCHASE_RATE = 0.02  # assumed of a log without orders
-
-
 @one_thread()
 def fit_customers(
     visits: Visits,
@@ -120,16 +117,15 @@ def fit_customers(
     rng, whole = np.random.default_rng(seed), Likelihood(visits, n_segments, kappa_n)
     share = SAMPLE / visits.visitors.sum()
     sample = replace(whole, visits=visits.split(share, rng)[0]) if share < 1 else whole
+    rounds = ROUNDS["all" if sample is whole else "sample"]
     fits = [
-        sample.maximise(
-            _from_low_rank(sample.visits, n_segments, rng), ROUNDS["sample" if share < 1 else "all"]
-        )
+        sample.maximise(_from_low_rank(sample.visits, n_segments, rng), rounds)
         for _ in progress(range(n_starts), "customer model")
     ]
     x = min(fits, key=lambda x: sample.loss(x)[0])
-    shares, taste, leave, level = whole.unpack(
-        x if sample is whole else whole.maximise(x, ROUNDS["refinement"])
-    )
+    if sample is not whole:
+        x = whole.maximise(x, ROUNDS["refinement"])
+    shares, taste, leave, level = whole.unpack(x)
     fitted = Customers(
         np.exp(shares[:, 0]), (taste + level) / kappa_n, (leave + level)[:, 0], kappa_n, kappa_n
     )
@@ -140,6 +136,7 @@ def fit_customers(
 
 
 def as_customers(fitted: pd.DataFrame, kappa_r: float, kappa_n: float) -> Customers:
+    """From the table of `fit_customers`, which is a table so that it can be cached."""
     shares, eta_n, eta = fitted["share"].to_numpy(), fitted["eta_n"].to_numpy(), fitted.iloc[:, 2:].to_numpy()
     return Customers(shares, eta, eta_n, kappa_r, kappa_n)
 
@@ -161,7 +158,10 @@ def log_likelihood(customers: Customers, visits: Visits) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Likelihood:
-    """Over an array (1 + segments, 3 + products): the common row, then each segment's own."""
+    """Over an array (1 + segments, 3 + products): the common row, then each segment's own.
+
+    These are the chances of `Customers.clicks` with nothing recommended, in logarithms and with a gradient.
+    """
 
     visits: Visits
     n_segments: int
@@ -170,23 +170,24 @@ class Likelihood:
     def unpack(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Log shares, taste, leave and level, each with a row for each segment."""
         rows = x.reshape(1 + self.n_segments, -1)
-        shares, leave, level, taste = np.split(rows[0] + rows[1:], [1, 2, 3], axis=1)
-        return log_softmax(shares, axis=0), log_softmax(taste, axis=1), leave, level
+        whole = rows[0] + rows[1:]
+        return _log_shares(whole[:, :1], 0), _log_shares(whole[:, 3:], 1), whole[:, 1:2], whole[:, 2:3]
 
     def each_visit(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The log-likelihood of each kind of visit, and the gradient and rough curvature of the total."""
         shares, taste, leave, level = self.unpack(x)
         buy = (taste + level) / self.kappa - level
         alpha = np.logaddexp(buy, np.logaddexp(0, leave))  # log α / W on each page
-        joint = (
-            self._events @ np.hstack([shares, leave, taste - alpha, buy]).T
-        ).T.copy()  # (segments, visits)
+        each_event = np.concatenate([shares, leave, taste - alpha, buy], axis=1)
+        joint = (self._events @ each_event.T).T.copy()  # (segments, visits)
         peak = joint.max(0)
-        belongs = np.exp(joint - peak, out=joint)
+        joint -= peak
+        belongs = np.exp(joint, out=joint)
         total = belongs.sum(0)
         belongs *= self.visits.visitors / total
 
-        members, left, seen, bought = np.split(belongs @ self._events, [1, 2, 2 + taste.shape[1]], axis=1)
+        counts, n = (self._by_event @ belongs.T).T, taste.shape[1]  # of each segment's events
+        members, left, seen, bought = counts[:, :1], counts[:, 1:2], counts[:, 2:-n], counts[:, -n:]
         d_buy = bought - seen * np.exp(buy - alpha)
         d_taste = seen + d_buy / self.kappa
         gradient = [
@@ -226,18 +227,31 @@ class Likelihood:
         return sparse.hstack([sparse.csr_array(ends), views, orders], format="csr")
 
     @cached_property
+    def _by_event(self) -> sparse.csc_array:
+        return self._events.T
+
+    @cached_property
     def _precision(self) -> np.ndarray:
         own = np.array([SHARE_SD, LEAVE_SD, LEVEL_SD, *[TASTE_SD] * len(self.visits.products)])
         return np.concatenate([np.full_like(own, COMMON_SD), np.tile(own, self.n_segments)]) ** -2
 
 
+def _log_shares(x: np.ndarray, axis: int) -> np.ndarray:
+    """SciPy's `log_softmax`, whose checks take longer than the sums do."""
+    x = x - x.max(axis, keepdims=True)
+    return x - np.log(np.exp(x).sum(axis, keepdims=True))
+
+
 def _with_common(columns: list[np.ndarray]) -> np.ndarray:
-    own = np.hstack(columns)
-    return np.vstack([own.sum(0), own]).ravel()
+    own = np.concatenate(columns, axis=1)
+    return np.concatenate([own.sum(0), own.ravel()])
 
 
 def _from_low_rank(visits: Visits, n_segments: int, rng: np.random.Generator) -> np.ndarray:
     """Tastes from a non-negative factorisation of the visitor-by-product matrix."""
+    from sklearn.decomposition import NMF  # slow to import, and a cached fit does not need it
+    from sklearn.exceptions import ConvergenceWarning
+
     views = sparse.diags_array(visits.visitors**0.5) @ visits.views  # the squared error of repeated rows
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # it is only a start
         nmf = NMF(n_segments, init="random", random_state=int(rng.integers(2**31))).fit(views)

@@ -13,7 +13,13 @@ from lib.shop.fit import Visits, popularity
 from lib.sources import CLOTHES, TOURS, Source
 from lib.tables import Table, open_table
 
-EVENTS = {"pageview": "view", "order": "order"}
+EVENTS = {"pageview": "view", "order": "order"}  # of the tour logs
+CUT_OFF = "the last row is cut off"
+MIN_VIEWS = 10  # of a product
+MIN_BROWSERS = 50  # visitors who saw several products: only they tell what goes with what
+MIN_ORDERS = 10
+MAX_EVENTS = 1000  # of one visitor; more means a crawler, or an id that stands for "unknown"
+OTHER_EVENTS = 8  # are named; the rest are counted together
 
 
 def read_tours(data_dir: Path, name: str) -> pd.DataFrame:
@@ -46,11 +52,10 @@ def _read(source: Source, data_dir: Path, columns: dict[str, str]) -> pd.DataFra
     return cells.set_axis(list(columns.values()), axis=1).astype(str).reset_index(drop=True)
 
 
-CUT_OFF = "the last row is cut off"
-
-
 @dataclass(frozen=True)
 class Export:
+    """A shop's own log, as it was read."""
+
     cells: pd.DataFrame  # text, in a column for each role
     columns: dict[str, str]  # each role's name in the export
     dropped: Counter[str]  # rows, by reason
@@ -97,15 +102,10 @@ def _places(table: Table, layout: Layout) -> dict[str, int]:
     return places
 
 
-MIN_VIEWS = 10  # of a product
-MIN_BROWSERS = 50  # visitors who saw several products: only they tell what goes with what
-MIN_ORDERS = 10
-MAX_EVENTS = 1000  # of one visitor; more means a crawler, or an id that stands for "unknown"
-OTHER_EVENTS = 8  # are named; the rest are counted together
-
-
 @dataclass(frozen=True)
 class Selection:
+    """What of an export can be fitted, and an account of the rest."""
+
     visits: Visits
     margins: np.ndarray | None
     rows: int  # that were used

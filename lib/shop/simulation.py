@@ -59,7 +59,7 @@ def recovery(n_visitors: int, n_starts: int, seed: int) -> pd.DataFrame:
     fitted = as_customers(
         fit_customers(visits, len(truth.shares), truth.kappa_n, n_starts, seed), truth.kappa_r, truth.kappa_n
     )
-    distance = cdist(*(c.start() / c.shares[:, None] for c in (truth, fitted)), "cityblock") / 2
+    distance = cdist(truth.menu_shares, fitted.menu_shares, "cityblock") / 2
     theirs, ours = linear_sum_assignment(distance)
     nothing, found, best = (
         Traffic(truth, slates).value

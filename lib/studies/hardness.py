@@ -27,7 +27,7 @@ from lib.imdp.formulations import program_4_2
 from lib.imdp.model import Model
 from lib.imdp.pomdp import Pomdp, cross_product, with_memory
 from lib.imdp.randomized import solve_randomized, solve_relaxation
-from lib.imdp.search import any_policy, local_search
+from lib.imdp.search import Unchecked, any_policy, local_search
 from lib.imdp.solve import Solution, brute_force, solve, solve_lp, solve_milp
 from lib.report.statistics import Check
 from lib.runs.cache import cached
@@ -162,9 +162,8 @@ def descents(formula: np.ndarray, n_descents: int, time_limit: float, seed: int)
     rows = []
     for name, model in progress(models.items(), "descents"):
         best = solve(model, time_limit)
-        ends = [
-            list(local_search(model, model.allowed, any_policy(model, rng)))[-1][1] for _ in range(n_descents)
-        ]
+        searched, starts = Unchecked(model), [any_policy(model, rng) for _ in range(n_descents)]
+        ends = [list(local_search(searched, model.allowed, start))[-1][1] for start in starts]
         at_optimum = np.isclose(ends, best.value, 1e-6, 0).mean()
         rows.append((name, best.value, best.status, np.mean(ends), at_optimum))
     return pd.DataFrame(rows, columns=["model", "optimum", "status", "mean", "at_optimum"])

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -229,6 +230,15 @@ def test_the_command_reports_a_least_cost_and_asks_for_a_discount(tmp_path, monk
     assert command(monkeypatch, capsys, path)[1].startswith("cost 2 (proved optimal)")
 
 
+def test_the_command_imports_neither_pandas_nor_torch(tmp_path):
+    (tmp_path / "m.pomdp").write_text(HEAD + BODY)
+    code = (
+        "import sys, lib.cli; lib.cli.app(['solve', 'm.pomdp'], standalone_mode=False); print(*sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert "optimal);" in said and not {"pandas", "torch"} & set(said)
+
+
 def test_an_mdps_policy_sees_the_state_from_the_first_action_on(tmp_path, monkeypatch, capsys):
     path = tmp_path / "m.mdp"
     text = (
@@ -287,7 +297,8 @@ def test_the_classic_files_have_their_known_values():
         solution = solve(cross_product(read_pomdp(SHARED / f"pomdp/{name}.POMDP")))
         assert (solution.value, solution.status) == (pytest.approx(value, rel=2e-5), "optimal")
     for path in (SHARED / "pomdp").iterdir():
-        assert solve(cross_product(read_pomdp(path, discount=0.95)), 0.05).gap >= 0
+        model = cross_product(read_pomdp(path, discount=0.95))
+        assert model.later(np.ones(len(model.r))) == pytest.approx(0.95), "no probability is lost"
 
 
 @pytest.mark.skipif(not (SHARED / "craam").is_dir(), reason="needs CRAAM's toy model")

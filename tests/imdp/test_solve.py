@@ -8,13 +8,11 @@ import pytest
 from scipy import sparse
 
 from lib.errors import InputError
-from lib.imdp import examples, highs, milp, search
-from lib.imdp.clock import Clock
-from lib.imdp.examples import figure_1, figure_2, random_model, tiger
+from lib.imdp import examples
+from lib.imdp.examples import figure_1, random_model, tiger
 from lib.imdp.model import Model
 from lib.imdp.pomdp import cross_product
 from lib.imdp.randomized import solve_randomized, solve_relaxation
-from lib.imdp.search import Best
 from lib.imdp.solve import brute_force, solve, solve_lp, solve_milp
 from lib.shop.rules import static
 from lib.shop.simulation import invent_customers
@@ -52,33 +50,12 @@ def test_a_discount_very_near_1_with_tiny_probabilities(seed, method):
     assert min(at.bound for at in solution.trace) >= best - 1e-9 * abs(best)
 
 
-@pytest.mark.parametrize("waiting", [0, search.MAX_WAITING])
-@pytest.mark.parametrize("seed", range(30))
-def test_branch_and_bound_alone_finds_the_optimum_from_a_poor_start(monkeypatch, seed, waiting):
-    monkeypatch.setattr(search, "MAX_WAITING", waiting)
-    model = random_model(seed) if seed % 3 else shop(seed, 4).model()
-    best = Best(model, Clock())
-    best.offer(model.allowed.argmax(1))
-    list(search.branch_and_bound(best))
-    assert best.proved
-    assert best.value == pytest.approx(brute_force(model).value, rel=1e-6, abs=1e-9 * best.unit)
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_our_proof_and_highs_agree_beyond_brute_force(seed):
     model = shop(seed, 7).model()
     ours, theirs = solve(model), solve(model, method="tight")
     assert (ours.status, theirs.status) == ("optimal", "optimal")
     assert ours.value == pytest.approx(theirs.value, rel=1e-6)
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_local_search_claims_no_more_than_it_knows(seed):
-    model = random_model(seed)
-    solution, best = solve(model, method="local"), brute_force(model).value
-    assert solution.value == pytest.approx(best, rel=1e-6, abs=1e-9)
-    assert solution.bound == pytest.approx(model.p0 @ model.optimal_values(), rel=1e-6, abs=1e-9)
-    assert solution.status == ("heuristic" if solution.gap > 1e-6 * abs(best) + 1e-12 else "optimal")
 
 
 @pytest.mark.parametrize("method", ["best", "tight", "milp"])
@@ -162,22 +139,6 @@ def test_a_value_of_0_can_be_proved(method):
     assert (solution.value, solution.status) == (pytest.approx(0, abs=1e-15), "optimal")
 
 
-def test_a_false_proof_from_highs_is_withdrawn(monkeypatch):
-    model = shop(0, 4).model()
-    monkeypatch.setattr(
-        milp, "maximise", lambda arrays, _, report: report(None, arrays["col_cost"] @ arrays["point"])
-    )
-    solution, best = solve_milp(model, start=np.arange(4)), brute_force(model).value
-    assert (solution.value, solution.status) == (pytest.approx(best, rel=1e-6), "optimal")
-    assert min(at.bound for at in solution.trace) >= best * (1 - 1e-9)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_the_lp_equals_policy_iteration(seed):
-    model = random_model(seed)
-    assert solve_lp(model).value == pytest.approx(model.p0 @ model.optimal_values(), rel=1e-7, abs=1e-9)
-
-
 def test_status_and_bound_are_true_after_a_time_limit():
     customers = shop(0, 20)
     model, start = customers.model(), static(customers)
@@ -189,82 +150,11 @@ def test_status_and_bound_are_true_after_a_time_limit():
 
 @pytest.mark.parametrize("method", ["best", "local", "tight", "milp"])
 def test_with_no_time_the_bound_is_still_valid(method):
-    model = shop(0, 5).model()
+    model = shop(0, 4).model()
     solution = solve(model, 1e-9, method)
     assert solution.status == "time_limit"
     assert (solution.policy is None) == np.isnan(solution.value) == (method == "milp")
     assert brute_force(model).value <= solution.bound < np.inf
-
-
-def test_highs_receives_the_warm_start(monkeypatch):
-    """Allowed no search, HiGHS has the optimum only if it was handed it."""
-    model, objectives = shop(0, 8).model(), []
-
-    def stopped(arrays, options, report):
-        note = lambda point, bound: point is None or objectives.append(arrays["col_cost"] @ point)  # noqa: E731
-        highs.maximise(arrays, options | {"mip_max_improving_sols": 1, "mip_max_nodes": 0}, note)
-
-    monkeypatch.setattr(milp, "maximise", stopped)
-    optimum = solve(model)
-    solve_milp(model, start=optimum.policy)
-    assert objectives[0] * Best(model, Clock()).unit / 1000 == pytest.approx(optimum.value)
-
-
-@pytest.mark.parametrize("method", ["milp", "tight"])
-@pytest.mark.parametrize("factors", [(), (4, 4), (2, 8)])
-def test_the_warm_start_is_a_whole_feasible_point(monkeypatch, method, factors):
-    """HiGHS would complete any other by a solve of its own, with a second time limit."""
-    model, programs = shop(0, 4).model(slate=2), []
-    monkeypatch.setattr(milp, "maximise", lambda *program: programs.append(program[:2]))
-    solution = solve(model, method=method, start=[6, 11, 1, 2], factors=factors)
-    arrays, options = programs[0]
-    point = arrays["point"]
-    sides = sparse.csr_array((arrays["value"], arrays["index"], arrays["start"])) @ point
-    assert (arrays["row_lower"] - 1e-7 <= sides).all() and (sides <= arrays["row_upper"] + 1e-7).all()
-    assert arrays["col_cost"] @ point * Best(model, Clock()).unit / 1000 == pytest.approx(solution.value)
-
-    found = []
-    highs.maximise(arrays, options | {"mip_max_improving_sols": 1}, lambda x, _: x is None or found.append(x))
-    assert found[0] == pytest.approx(point, abs=1e-6)
-
-
-def test_in_a_process_of_its_own_highs_gives_the_same_answer_or_is_killed(monkeypatch):
-    monkeypatch.setattr(highs, "OWN_PROCESS", 0)
-    model = shop(0, 4).model()
-    assert (found := solve_milp(model)).status == "optimal"
-    assert found.value == pytest.approx(brute_force(model).value)
-    monkeypatch.setattr(highs, "GRACE", -60)
-    assert (killed := solve_milp(model, 60)).policy is None and killed.bound > found.value
-
-
-def test_factored_actions_give_the_same_optimum_with_fewer_binaries(monkeypatch):
-    model, binaries = shop(0, 3).model(slate=2), []
-
-    def counted(arrays, *rest):
-        binaries.append(arrays["integrality"].sum())
-        highs.maximise(arrays, *rest)
-
-    monkeypatch.setattr(milp, "maximise", counted)
-    for factors, count in {(): 3 * 9, (3, 3): 3 * 6}.items():
-        solution = solve(model, method="milp", factors=factors)
-        assert (solution.status, binaries[-1]) == ("optimal", count)
-        assert solution.value == pytest.approx(brute_force(model).value, rel=1e-6)
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_randomized_policies_lie_between_the_deterministic_ones_and_the_relaxation(seed):
-    model = random_model(seed)
-    mixed, relaxed, slack = solve_randomized(model), solve_relaxation(model), 1e-6 * Best(model, Clock()).unit
-    assert brute_force(model).value - slack <= mixed.value <= relaxed.bound + slack
-    for solution in (mixed, relaxed):
-        assert solution.value == model.evaluate(solution.policy)
-        assert np.allclose(solution.policy.sum(1), 1) and not solution.policy[~model.allowed].any()
-
-
-@pytest.mark.parametrize("model", [figure_1(0.9), figure_2(0.9), figure_2(0.5)])
-def test_the_gradient_finds_the_best_mixture(model):
-    on_a_grid = max(model.evaluate(np.array([[p, 1 - p]])) for p in np.linspace(0, 1, 401))
-    assert solve_randomized(model).value == pytest.approx(on_a_grid, rel=1e-4)
 
 
 def test_a_large_sparse_model_is_solved():

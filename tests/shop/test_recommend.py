@@ -7,14 +7,31 @@ import pytest
 
 from lib import cli
 from lib.errors import InputError
+from lib.runs.fingerprint import fingerprint
 from lib.shop.columns import Layout
 from lib.shop.customers import Customers, Traffic
+from lib.shop.fit import fit_customers
 from lib.shop.recommend import recommend
 from lib.shop.simulation import simulate
 
 NAMES = np.array(["007", "NA", "=1+1", "7", "café, noir", "-5"])
 ETA = np.array([[0.0, -1, -1.5, -5, -5, -5], [-5, -5, -5, -1.5, -1, 0]]) - 4
 TRUTH = Customers(np.array([0.5, 0.5]), ETA, np.array([-3.5, -3.5]), 0.8, 0.8)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def each_fit_once():
+    """Most tests here read one log in some other way, and so should arrive at the same visits."""
+    fits = {}
+
+    def remembered(*given, **named):
+        if (key := fingerprint(given, named)) not in fits:
+            fits[key] = fit_customers(*given, **named)
+        return fits[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("lib.shop.recommend.fit_customers", remembered)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +63,12 @@ def test_the_rules_are_nearly_the_best_for_the_true_customers(clean):
     gain = Traffic(TRUTH, policy).value / Traffic(TRUTH, np.arange(6)).value - 1
     assert (clean.estimates["rules"] / clean.estimates["nothing"] - 1).mean() == pytest.approx(gain, rel=0.3)
     assert "a model's estimate" in clean.report
+
+
+def test_the_same_log_gives_the_same_advice(log, clean, monkeypatch):
+    monkeypatch.setattr("lib.shop.recommend.fit_customers", fit_customers)
+    again = recommend(log, segments=2)
+    assert again.rules.equals(clean.rules) and again.estimates.equals(clean.estimates)
 
 
 SAVED = {

@@ -21,3 +21,12 @@ def test_a_time_out_is_not_drawn_as_a_proof():
     drawn = {line.get_marker(): list(line.get_ydata()) for line in plt.gcf().axes[1].lines}
     plt.close()
     assert drawn == {"None": [1], "o": [1, 2], "x": [30]}
+
+
+def test_n_trials_sets_the_formulas_timed_and_the_descents(monkeypatch):
+    asked = {}
+    monkeypatch.setattr(hardness, "cached", lambda stage, *given: asked.setdefault(stage.__name__, given))
+    extras = hardness.experiment(hardness.Settings(max_variables=4, n_trials=3)).extras
+    assert list(extras) == ["growth", "freedoms", "descents"]
+    assert hardness.growth(*asked["growth"])["method"].value_counts().to_dict() == {"milp": 3, "best": 3}
+    assert asked["descents"][1] == 30
