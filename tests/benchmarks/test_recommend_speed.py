@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from lib.shop.customers import KAPPA
 from lib.shop.fit import Visits, as_customers, fit_customers
 from lib.shop.logs import read_tours
 from lib.shop.rules import best_slates
@@ -20,7 +21,7 @@ def test_slates_of_three():
     }
     if DATA:
         visits = Visits.of(read_tours(Path(DATA), "tours2018"), 75)
-        shops["75 fitted"] = as_customers(fit_customers(visits, 10, 0.8, 3, 71), 0.8, 0.8)
+        shops["75 fitted"] = as_customers(fit_customers(visits, 10, KAPPA, 3, 71), KAPPA, KAPPA)
     for name, customers in shops.items():
         began = time.perf_counter()
         best_slates(customers, 3)

@@ -50,16 +50,29 @@ def test_the_optimum_of_4_4_is_the_best_deterministic_return(seed):
     assert optimum(program) == pytest.approx(brute_force(model).value, abs=1e-5)
 
 
-def test_the_relaxation_of_4_4_has_all_of_mccormicks_inequalities():
-    """With ψ whole, either inequality implies the other, so only the relaxation shows that both are there."""
+def test_4_4_has_the_papers_constraints_and_no_others():
+    """No optimum could show this, as some of them follow from the rest."""
+    model, rng = dense_model(0), np.random.default_rng(0)
+    u, d, psi, d_bar = rng.random((5, 3)), rng.random(5), rng.random((2, 3)), rng.random(5)
+    program = milp_4_4(model, d_bar)
+    for variables, values in ((program.u, u), (dict(enumerate(program.d)), d), (program.psi, psi)):
+        for place, variable in variables.items():
+            variable.varValue = values[place]
+    rows = program.problem.constraints()
+
+    zero = np.r_[d - model.p0 - 0.8 * np.einsum("sat,sa->t", model.P, u), d - u.sum(1), psi.sum(1) - 1]
+    top = d_bar[:, None] * psi[model.theta]
+    positive = np.r_[top - u, u - (top - d_bar[:, None] + d[:, None])].ravel()
+    assert sorted(abs(row.value()) for row in rows if not row.sense) == pytest.approx(sorted(abs(zero)))
+    assert sorted(row.sense * row.value() for row in rows if row.sense) == pytest.approx(sorted(positive))
+
+
+def test_lower_bounds_on_occupancy_tighten_the_relaxation():
     model = dense_model(0)
     d_lo, d_hi = occupancy_range(model)
     program = milp_4_4(model, d_hi)
     for variable in program.psi.values():
         variable.cat = pulp.LpContinuous
     loose = optimum(program)
-    for (s, a), u in program.u.items():
-        psi, d = program.psi[model.theta[s], a].value(), program.d[s].value()
-        assert d_hi[s] * (psi - 1) + d - 1e-7 <= u.value() <= d_hi[s] * psi + 1e-7
     add_lower_bounds(program, model.theta, d_lo)
     assert brute_force(model).value - 1e-7 <= optimum(program) < loose - 1e-3

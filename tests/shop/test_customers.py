@@ -59,3 +59,18 @@ def test_the_clicks_on_a_page_with_two_slots_and_margins():
     assert np.dstack(clicks)[0, 0] * alpha == pytest.approx([1, 2, 4, 21, 3])
     assert np.dstack(clicks).sum(2) == pytest.approx(1)
     assert customers.rewards(clicks)[0, 0] == pytest.approx(10 / alpha)
+
+
+def test_the_click_rate_is_the_share_of_views_that_lead_to_a_recommended_page():
+    customers, policy = shop(0), np.array([1, 2, 2, 0, 3])
+    model = customers.model()
+    u, to_pages = model.occupancy(policy).ravel(), np.arange(3 * 6) % 6 < 5  # each sixth hub is a menu
+    assert Traffic(customers, policy).click_rate == pytest.approx(u @ model.moves @ to_pages / u.sum())
+
+
+def test_a_recommendations_worth_is_about_what_its_removal_would_lose():
+    customers, pages = replace(shop(0), kappa_r=1.0), np.arange(5)
+    policy = (pages + 1) % 5
+    traffic = Traffic(customers, policy)
+    lost = [traffic.value - Traffic(customers, np.where(pages == page, page, policy)).value for page in pages]
+    assert traffic.worth()[:, 0] == pytest.approx(lost, rel=0.3, abs=1e-4)

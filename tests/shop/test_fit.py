@@ -82,3 +82,13 @@ def test_a_log_without_orders_converts_at_the_assumed_rate_and_keeps_its_visit_l
     )
     assert traffic.value == pytest.approx(0.05)
     assert traffic.views.sum() == pytest.approx(visits.counts()["views"] / 3000, rel=0.03)
+
+
+def test_the_halves_share_no_visitor_and_a_resample_has_as_many():
+    rng = np.random.default_rng(0)
+    visits = Visits.of(simulate(invent_customers(rng, 2, 6), 1000, rng), 6)
+    half, rest = visits.split(0.5, rng)
+    assert 450 < half.visitors.sum() == 1000 - rest.visitors.sum() < 550
+    assert (half.visitors @ half.views + rest.visitors @ rest.views == visits.visitors @ visits.views).all()
+    again = visits.resampled(rng)
+    assert again.visitors.sum() == 1000 and len(again.visitors) < len(visits.visitors)
