@@ -1,4 +1,8 @@
-"""What the shoe and text studies share: LSTMs over sentences, and training that can be resumed."""
+"""What the shoe and text studies share: LSTMs over sentences, and seeded training that can be resumed.
+
+The user simulator, the comment reader, the VAE and the language model are all made of `Encoder`, which reads
+a sentence, and `Decoder`, which writes one. A training loop is given a `TrainState`, and changes only that.
+"""
 
 import math
 import time
@@ -20,6 +24,11 @@ from lib.files import progress, replacing
 
 PAD, END, UNKNOWN = 0, 1, 2
 _SPECIAL = ("<pad>", "<end>", "<unk>")
+CPU = torch.device("cpu")
+SECONDS_BETWEEN = 20.0  # checkpoints
+
+Net = TypeVar("Net", bound=nn.Module)
+States = dict[str, Tensor]  # of random generators, by the kind of device
 
 
 @dataclass(frozen=True)
@@ -60,11 +69,6 @@ def trimmed(tokens: Tensor) -> Tensor:
     return tokens[:, : int(lengths(tokens).max())]
 
 
-# An LSTM that reads a sentence and one that writes it.
-#
-# The user simulator, the comment reader, the VAE and the language model are all made of these two.
-
-
 class Encoder(nn.Module):
     """Embedding, LSTM, linear map."""
 
@@ -102,18 +106,20 @@ class Decoder(nn.Module):
 
     @torch.no_grad()
     def sample(self, code: Tensor, max_tokens: int, temperature: float = 1.0) -> Tensor:
-        """(sentences, max_tokens)"""
+        """(sentences, max_tokens). A sentence leaves the batch when it ends."""
         tokens = torch.full((len(code), max_tokens), PAD, device=code.device)
         rows = torch.arange(len(code), device=code.device)
         word, state = torch.full_like(rows, END), None
         for position in range(max_tokens):
-            output, (hidden, cell) = self.lstm(self._inputs(word[:, None], code[rows]), state)
+            output, state = self.lstm(self._inputs(word[:, None], code), state)
             word = draw((self.logits(output[:, 0]) / temperature).softmax(-1)) + 1
             tokens[rows, position] = word
-            going = word != END
-            rows, word, state = rows[going], word[going], (hidden[:, going], cell[:, going])
-            if not len(rows):
+            (going,) = torch.where(word != END)
+            if not len(going):
                 break
+            if len(going) < len(rows):
+                rows, word, code = rows[going], word[going], code[going]
+                state = tuple(part.index_select(1, going) for part in state)
         return tokens
 
     def _inputs(self, previous: Tensor, code: Tensor) -> Tensor:
@@ -125,11 +131,6 @@ def draw(probabilities: Tensor) -> Tensor:
     cumulative = probabilities.cumsum(-1)
     total = cumulative[..., -1:]
     return torch.searchsorted(cumulative, total * (1 - torch.rand_like(total)))[..., 0]
-
-
-CPU = torch.device("cpu")
-
-States = dict[str, Tensor]  # by the kind of device
 
 
 def device_of(net: nn.Module) -> torch.device:
@@ -164,10 +165,6 @@ def set_generator_states(states: States, device: torch.device) -> None:
     torch.set_rng_state(states["cpu"])
     if device.type != "cpu":
         torch.get_device_module(device).set_rng_state(states[device.type], device)
-
-
-SECONDS_BETWEEN = 20.0  # checkpoints
-Net = TypeVar("Net", bound=nn.Module)
 
 
 @dataclass

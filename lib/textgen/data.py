@@ -101,6 +101,7 @@ def _checksum(sentence: str) -> int:
     return zlib.crc32(sentence.encode())
 
 
+# The demo grammar: sentences with slots, and the words that may fill a slot.
 SENTENCES = (
     "the {thing} was {degree} {quality} .",
     "the {thing} was {quality} and the {staff} was {manner} .",

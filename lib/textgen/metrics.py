@@ -1,7 +1,12 @@
-"""Scoring sentences: BLEU, variety and violations."""
+"""Scoring sentences: BLEU, variety and violations.
+
+BLEU-2 to BLEU-5 are of one sentence, as NLTK gives them with uniform weights and smoothing method 1. They
+need only each n-gram's largest count in any one reference, so the references are indexed once.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -9,64 +14,11 @@ import pandas as pd
 from lib.textgen.data import Reviews
 from lib.textgen.models import Rater, flags
 
-# Sentence BLEU-2 to BLEU-5 as NLTK gives it with uniform weights and smoothing method 1.
-#
-# BLEU needs only each n-gram's largest count in any one reference, so the references are indexed once.
-
-
 ORDERS = (2, 3, 4, 5)
 EPSILON = 0.1  # method 1: what an order with no match counts
+SELF_BLEU_SAMPLES = 1000
 
 Gram = tuple[str, ...]
-
-
-def bleu(samples: Sequence[str], references: Sequence[str]) -> np.ndarray:
-    """(samples, orders)"""
-    most: dict[Gram, int] = {}
-    for reference in set(references):
-        for gram, count in _grams(reference).items():
-            if count > most.get(gram, 0):
-                most[gram] = count
-    lengths = {len(reference.split()) for reference in references}
-    return np.array([_score(sample, most, lengths) for sample in samples])
-
-
-def self_bleu(samples: Sequence[str]) -> np.ndarray:
-    """(samples, orders): each sample against all the others."""
-    grams = [_grams(sample) for sample in samples]
-    top_two: dict[Gram, list[int]] = {}
-    for counts in grams:
-        for gram, count in counts.items():
-            top_two[gram] = sorted([*top_two.get(gram, [0]), count])[-2:]
-    lengths = Counter(len(sample.split()) for sample in samples)
-
-    def against_others(sample: str, counts: Counter[Gram]) -> np.ndarray:
-        # Where the sample holds the largest count, the others' largest is the second.
-        most = {gram: top_two[gram][0 if count == top_two[gram][1] else 1] for gram, count in counts.items()}
-        return _score(sample, most, set(lengths - Counter([len(sample.split())])))
-
-    return np.array([against_others(sample, counts) for sample, counts in zip(samples, grams, strict=True)])
-
-
-def _grams(sentence: str) -> Counter[Gram]:
-    words = tuple(sentence.split())
-    return Counter(words[i : i + n] for n in range(1, max(ORDERS) + 1) for i in range(len(words) - n + 1))
-
-
-def _score(sample: str, most: dict[Gram, int], reference_lengths: set[int]) -> np.ndarray:
-    matches = [0] * max(ORDERS)
-    for gram, count in _grams(sample).items():
-        matches[len(gram) - 1] += min(count, most.get(gram, 0))
-    if not matches[0]:
-        return np.zeros(len(ORDERS))
-    length = len(sample.split())
-    closest = min(reference_lengths, key=lambda other: (abs(other - length), other))
-    precisions = [(match or EPSILON) / max(1, length - n) for n, match in enumerate(matches)]
-    orders = np.array(ORDERS)
-    return np.exp(min(0, 1 - closest / length) + np.log(precisions).cumsum()[orders - 1] / orders)
-
-
-SELF_BLEU_SAMPLES = 1000
 
 
 def score_sentences(
@@ -86,13 +38,76 @@ def score_sentences(
     )
 
 
-def distinct(sentences: list[str], n: int) -> float:
-    """Different runs of n words, as a share of all such runs. It falls as the sample grows."""
-    runs = [tuple(words[i : i + n]) for words in map(str.split, sentences) for i in range(len(words) - n + 1)]
-    return len(set(runs)) / max(len(runs), 1)
-
-
 def score_rater(rater: Rater, reviews: Reviews) -> pd.DataFrame:
     flagged, negative = flags(*rater, reviews.sentences), np.array(reviews.is_negative)
     rates = {"accuracy": flagged == negative, "recall": flagged[negative], "false_alarms": flagged[~negative]}
     return pd.DataFrame([{"sentences": len(negative)} | {name: hits.mean() for name, hits in rates.items()}])
+
+
+def distinct(sentences: list[str], n: int) -> float:
+    """Different runs of n words, as a share of all such runs. It falls as the sample grows."""
+    different: set[Gram] = set()
+    total = 0
+    for sentence, copies in Counter(sentences).items():
+        words = tuple(sentence.split())
+        runs = [words[i : i + n] for i in range(len(words) - n + 1)]
+        different.update(runs)
+        total += copies * len(runs)
+    return len(different) / max(total, 1)
+
+
+def bleu(samples: Sequence[str], references: Sequence[str]) -> np.ndarray:
+    """(samples, orders)"""
+    most, lengths = _index(frozenset(references), max(ORDERS))
+    scores = {sample: _score(sample, _grams(sample, max(ORDERS)), most, lengths) for sample in set(samples)}
+    return np.array([scores[sample] for sample in samples])
+
+
+def self_bleu(samples: Sequence[str]) -> np.ndarray:
+    """(samples, orders): each sample against all the others."""
+    grams = {sample: _grams(sample, max(ORDERS)) for sample in set(samples)}
+    top_two: dict[Gram, list[int]] = {}
+    for sample in samples:
+        for gram, count in grams[sample].items():
+            top_two[gram] = sorted([*top_two.get(gram, [0]), count])[-2:]
+    lengths = Counter(len(sample.split()) for sample in samples)
+
+    def against_others(sample: str, counts: Counter[Gram]) -> np.ndarray:
+        # Where the sample holds the largest count, the others' largest is the second.
+        most = {gram: top_two[gram][0 if count == top_two[gram][1] else 1] for gram, count in counts.items()}
+        return _score(sample, counts, most, lengths - Counter([len(sample.split())]))
+
+    scores = {sample: against_others(sample, counts) for sample, counts in grams.items()}
+    return np.array([scores[sample] for sample in samples])
+
+
+@lru_cache(maxsize=1)  # every method is scored against the same references
+def _index(references: frozenset[str], longest: int) -> tuple[dict[Gram, int], set[int]]:
+    """Each n-gram's largest count in one reference, and the references' lengths."""
+    most: dict[Gram, int] = {}
+    for reference in references:
+        for gram, count in _grams(reference, longest).items():
+            if count > most.get(gram, 0):
+                most[gram] = count
+    return most, {len(reference.split()) for reference in references}
+
+
+def _score(
+    sample: str, grams: Counter[Gram], most: dict[Gram, int], reference_lengths: Collection[int]
+) -> np.ndarray:
+    matches = [0] * max(ORDERS)
+    for gram, count in grams.items():
+        if gram in most:
+            matches[len(gram) - 1] += min(count, most[gram])
+    if not matches[0]:
+        return np.zeros(len(ORDERS))
+    length = len(sample.split())
+    closest = min(reference_lengths, key=lambda other: (abs(other - length), other))
+    precisions = [(match or EPSILON) / max(1, length - n) for n, match in enumerate(matches)]
+    orders = np.array(ORDERS)
+    return np.exp(min(0, 1 - closest / length) + np.log(precisions).cumsum()[orders - 1] / orders)
+
+
+def _grams(sentence: str, longest: int) -> Counter[Gram]:
+    words = tuple(sentence.split())
+    return Counter(words[i : i + n] for n in range(1, longest + 1) for i in range(len(words) - n + 1))

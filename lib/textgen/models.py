@@ -1,4 +1,4 @@
-"""The generator's VAE, the language model and the sentiment classifier."""
+"""The pretrained networks of the paper's appendix A.1: the VAE, the language model and the classifier."""
 
 import math
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from lib.textgen.data import Reviews
 
 CODE_SIZE = 16
 FREE_NATS = 0.25  # of KL for each coordinate of z; without them the decoder learns to ignore z
+ACTIVE = 0.01  # the variance of a coordinate's posterior mean above which it counts as used
 RATE, BATCH = 6e-3, 128
 
 
@@ -36,6 +37,8 @@ class Writer(Decoder):
 
 
 class VAE(nn.Module):
+    """Its decoder is the generator."""
+
     def __init__(self, n_words: int, width: int, max_tokens: int) -> None:
         super().__init__()
         self.encoder = Encoder(n_words, width // 2, 2 * CODE_SIZE)
@@ -43,9 +46,14 @@ class VAE(nn.Module):
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Each sentence's reconstruction loss (equation 12), and its KL for each coordinate of z."""
+        _, z, kl = self.posterior(tokens)
+        return -self.decoder.log_prob(tokens, z), kl
+
+    def posterior(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The mean of q(z | sentence), a draw from it, and its KL from the prior. Each is (sentences, z)."""
         mean, log_variance = self.encoder(tokens).chunk(2, 1)
         z = mean + torch.randn_like(mean) * (log_variance / 2).exp()
-        return -self.decoder.log_prob(tokens, z), (mean.square() + log_variance.exp() - 1 - log_variance) / 2
+        return mean, z, (mean.square() + log_variance.exp() - 1 - log_variance) / 2
 
 
 def fit_vae(state: TrainState[VAE], sentences: list[str], words: Vocabulary, epochs: int, seed: int) -> None:
@@ -56,9 +64,8 @@ def fit_vae(state: TrainState[VAE], sentences: list[str], words: Vocabulary, epo
         reconstruction, kl = net(tokens[rows])
         return reconstruction.mean() + kl.mean(0).clamp(min=FREE_NATS).sum()
 
-    minimise(
-        state, loss, len(tokens), epochs=epochs, rate=RATE, seed=seed, label="VAE", batch_size=_batch(tokens)
-    )
+    n = len(tokens)
+    minimise(state, loss, n, epochs=epochs, rate=RATE, seed=seed, label="VAE", batch_size=_batch(n))
 
 
 def fit_language_model(
@@ -75,21 +82,13 @@ def fit_language_model(
     def loss(rows: Tensor) -> Tensor:
         return -net.log_prob(tokens[rows], prior(net, len(rows))).mean()
 
-    minimise(
-        state,
-        loss,
-        len(tokens),
-        epochs=epochs,
-        rate=rate,
-        seed=seed,
-        label="language model",
-        batch_size=_batch(tokens),
-    )
+    n, label = len(tokens), "language model"
+    minimise(state, loss, n, epochs=epochs, rate=rate, seed=seed, label=label, batch_size=_batch(n))
 
 
-def _batch(tokens: Tensor) -> int:
+def _batch(n_sentences: int) -> int:
     """Smaller for a small corpus, which would otherwise get too few steps."""
-    return min(BATCH, math.ceil(len(tokens) / 100))
+    return min(BATCH, math.ceil(n_sentences / 100))
 
 
 def prior(net: Decoder, n: int) -> Tensor:
@@ -106,7 +105,32 @@ def generate(net: Writer, words: Vocabulary, n: int, seed: int) -> pd.DataFrame:
         )
 
 
+@torch.no_grad()
+def usage(net: VAE, words: Vocabulary, sentences: list[str], seed: int) -> pd.DataFrame:
+    """In nats a sentence: the KL, and the reconstruction loss from its own z and from another sentence's."""
+    tokens = words.encode(sentences, device_of(net))
+    with seeded(seed, device_of(net)):
+        mean, z, kl = net.posterior(tokens)
+        own, other = (-net.decoder.log_prob(tokens, code) for code in (z, z[torch.randperm(len(z))]))
+        row = {"kl": kl.sum(1).mean(), "own_z": own.mean(), "other_z": other.mean()}
+    units = {"active_units": int((mean.var(0) > ACTIVE).sum()), "units": mean.shape[1]}
+    return pd.DataFrame([units | {name: value.item() for name, value in row.items()}])
+
+
+@torch.no_grad()
+def interpolation(net: VAE, words: Vocabulary, first: str, last: str, n: int = 6) -> pd.DataFrame:
+    """The most probable words at even steps between two sentences' posterior means."""
+    ends = net.encoder(words.encode([first, last], device_of(net))).chunk(2, 1)[0]
+    shares = torch.linspace(0, 1, n, device=ends.device)
+    with seeded(0, device_of(net)):
+        tokens = net.decoder.sample(ends[0].lerp(ends[1], shares[:, None]), net.decoder.max_tokens, 1e-3)
+    steps = [f"{share:.1f}" for share in shares]
+    return pd.DataFrame({"step": ["from", *steps, "to"], "sentence": [first, *words.decode(tokens), last]})
+
+
 class Classifier(nn.Module):
+    """Filters over 1, 3 and 5 words, each taken where it is largest."""
+
     def __init__(self, n_words: int, width: int = 128) -> None:
         super().__init__()
         self.embed = nn.Embedding(n_words, width // 2, padding_idx=PAD)
@@ -120,7 +144,8 @@ class Classifier(nn.Module):
         """The logit of "negative"."""
         tokens = trimmed(tokens)
         words, real = self.embed(tokens).transpose(1, 2), (tokens != PAD)[:, None]
-        return self.out(torch.cat([(layer(words).relu() * real).amax(2) for layer in self.filters], 1))[:, 0]
+        largest = [(layer(words).relu() * real).amax(2) for layer in self.filters]
+        return self.out(torch.cat(largest, 1))[:, 0]
 
 
 Rater = tuple[Classifier, Vocabulary]
@@ -144,35 +169,8 @@ def fit_classifier(
 @torch.no_grad()
 def flags(net: Classifier, words: Vocabulary, sentences: Sequence[str]) -> np.ndarray:
     """Which sentences are more probably negative than not."""
-    return (
-        torch.cat([net(batch) > 0 for batch in words.encode(sentences, device_of(net)).split(512)])
-        .cpu()
-        .numpy()
-    )
-
-
-ACTIVE = 0.01  # the variance of a coordinate's posterior mean above which it counts as used
-
-
-@torch.no_grad()
-def usage(net: VAE, words: Vocabulary, sentences: list[str], seed: int) -> pd.DataFrame:
-    """In nats a sentence: the KL, and the reconstruction loss from its own z and from another sentence's."""
-    tokens = words.encode(sentences, device_of(net))
-    with seeded(seed, device_of(net)):
-        mean, log_variance = net.encoder(tokens).chunk(2, 1)
-        z = mean + torch.randn_like(mean) * (log_variance / 2).exp()
-        own, other = (-net.decoder.log_prob(tokens, code) for code in (z, z[torch.randperm(len(z))]))
-        row = {"kl": net(tokens)[1].sum(1).mean(), "own_z": own.mean(), "other_z": other.mean()}
-    units = {"active_units": int((mean.var(0) > ACTIVE).sum()), "units": mean.shape[1]}
-    return pd.DataFrame([units | {name: value.item() for name, value in row.items()}])
-
-
-@torch.no_grad()
-def interpolation(net: VAE, words: Vocabulary, first: str, last: str, n: int = 6) -> pd.DataFrame:
-    """The most probable words at even steps between two sentences' posterior means."""
-    ends = net.encoder(words.encode([first, last], device_of(net))).chunk(2, 1)[0]
-    shares = torch.linspace(0, 1, n, device=ends.device)
-    with seeded(0, device_of(net)):
-        tokens = net.decoder.sample(ends[0].lerp(ends[1], shares[:, None]), net.decoder.max_tokens, 1e-3)
-    steps = [f"{share:.1f}" for share in shares]
-    return pd.DataFrame({"step": ["from", *steps, "to"], "sentence": [first, *words.decode(tokens), last]})
+    different = sorted(dict.fromkeys(sentences), key=len)  # so a batch has little padding
+    batches = words.encode(different, device_of(net)).split(256)
+    negative = torch.cat([net(batch) > 0 for batch in batches]).tolist()
+    verdicts = dict(zip(different, negative, strict=True))
+    return np.array([verdicts[sentence] for sentence in sentences])
