@@ -1,7 +1,7 @@
 """95% confidence intervals, and the rules of `claims.yaml` that turn checks into a verdict."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from scipy.special import stdtrit  # Student's quantiles; scipy.stats is slow to import
@@ -9,18 +9,14 @@ from scipy.special import stdtrit  # Student's quantiles; scipy.stats is slow to
 
 def half_width(values: pd.Series, n: int | None = None) -> float:
     """Of Student's 95% interval for the mean; with `n`, as it would be with that many values."""
-    return float(_half_width(values.std(), n or int(values.count())))
+    n = n or int(values.count())
+    return float(stdtrit(n - 1, 0.975) * values.std() / n**0.5)
 
 
 def means(frame: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """A row for each group: every other column's mean, and its half-width as `<column>_ci`."""
     groups = frame.groupby(by, sort=False)
-    half_widths = _half_width(groups.std(), groups.count())
-    return groups.mean().join(half_widths.add_suffix("_ci")).reset_index()
-
-
-def _half_width(deviation: Any, n: Any) -> Any:
-    return stdtrit(n - 1, 0.975) * deviation / n**0.5
+    return groups.mean().join(groups.agg(half_width).add_suffix("_ci")).reset_index()
 
 
 class Check(NamedTuple):
