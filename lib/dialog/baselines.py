@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lib.dialog.catalogue import Attributes
-from lib.dialog.environment import Sessions, Task, Turn, play_sessions
+from lib.dialog.environment import Sessions, Task, Turn, first_free, play_sessions
 from lib.dialog.language import Reader
 
 MAX_KINDS = 4096  # of the posterior; UT-Zappos50K has 3,520
@@ -26,10 +26,8 @@ class RandomItems:
 
     def recommend(self, turn: Turn) -> np.ndarray:
         enough = min(self.n_items, turn.shown.shape[1] + self.k)
-        draws = (self.rng.choice(self.n_items, enough, replace=False) for _ in turn.session)
-        return np.array(
-            [drawn[~np.isin(drawn, shown)][: self.k] for drawn, shown in zip(draws, turn.shown, strict=True)]
-        )
+        drawn = [self.rng.choice(self.n_items, enough, replace=False) for _ in turn.session]
+        return first_free(np.array(drawn), turn.shown, self.k)
 
 
 class Ranking:

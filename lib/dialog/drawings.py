@@ -88,9 +88,9 @@ def draw_shoe(shoe: dict[str, str], rng: np.random.Generator) -> bytes:
         for x in np.linspace(60, 84, strokes):
             pen.line([(x, floor - 27), (x + slant, floor - 11)], colour, width=12 // strokes + 1)
 
-    tinted = np.asarray(image) * rng.uniform(0.88, 1.0, 3)  # the colourway
-    file = io.BytesIO()
-    Image.fromarray(tinted.astype(np.uint8)).save(file, "JPEG", quality=85)
+    tint = np.tile(rng.uniform(0.88, 1.0, 3), (image.width, 1))  # the colourway; a whole row is faster
+    tinted = (np.asarray(image) * tint).astype(np.uint8)
+    Image.fromarray(tinted).save(file := io.BytesIO(), "JPEG", quality=85)
     return file.getvalue()
 
 

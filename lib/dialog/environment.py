@@ -5,6 +5,7 @@ Played sessions are a table, `turns`, with a row for each turn. The last functio
 
 import string
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -73,7 +74,6 @@ class ShoppingEnv(VectorEnv):
             shown=spaces.MultiDiscrete(np.full((MAX_TURNS, k), n_items)),
         )
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
 
         self._features = task.perception.features.cpu().numpy()
         self._predicted = task.perception.predicted.cpu().numpy()
@@ -83,6 +83,11 @@ class ShoppingEnv(VectorEnv):
         self._asked = np.zeros((num_envs, len(self._offsets)), dtype=bool)
         self._comment = np.full(num_envs, "", dtype=object)
         self._found = np.zeros(num_envs, dtype=bool)
+
+    @cached_property
+    def observation_space(self) -> spaces.Space:  # type: ignore[override]
+        """Only on request: copying the space of comments for each slot takes longer than playing."""
+        return batch_space(self.single_observation_space, self.num_envs)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -121,7 +126,9 @@ class ShoppingEnv(VectorEnv):
 
     def visual_reward(self, item: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Section 5.1. Features have length 1, so the two terms are of like size, as the paper intends."""
-        visual = np.linalg.norm(self._features[item] - self._features[target], axis=1)
+        difference = self._features[item]
+        difference -= self._features[target]  # in place, as new arrays of this size are most of a turn's time
+        visual = np.sqrt(np.square(difference, out=difference).sum(1))
         attributes = (self._predicted[item] != self._predicted[target]).sum(1)
         return -visual - self.task.lambda_att * attributes
 
@@ -170,6 +177,13 @@ class Agent(Protocol):
 
     def recommend(self, turn: Turn) -> np.ndarray:
         """(sessions, k) item numbers."""
+
+
+def first_free(ranked: np.ndarray, barred: np.ndarray, k: int) -> np.ndarray:
+    """In each row of `ranked`, the first k items that are not in that row of `barred`."""
+    ranked = ranked[:, : barred.shape[1] + k]
+    taken = (ranked == barred.T[:, :, None]).any(0)
+    return np.take_along_axis(ranked, np.argsort(taken, axis=1, kind="stable")[:, :k], 1)
 
 
 def play(env: ShoppingEnv, agent: Agent, seed: int) -> pd.DataFrame:

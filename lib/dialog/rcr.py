@@ -50,7 +50,7 @@ class Batch:
 
     @cached_property
     def dialogues(self) -> Dialogues:
-        """As the discriminator does."""
+        """As the discriminator learns from them."""
         return Dialogues(self.turns, self.agent.reader)
 
     def scores(self) -> dict[str, float]:
@@ -95,7 +95,7 @@ def algorithm_1(
             reward = state.multiplier.penalised(reward, cost)  # r_t - λ c_t (6)
         update_policy(batch, reward)  # θ by (8)
         if discriminator:
-            loss = discriminator.learn(batch.dialogues)  # φ by (4), for (9)
+            loss = discriminator.learn(batch.dialogues)  # φ by (4), not (9)
             state.multiplier = state.multiplier.updated(J_C, batch.size)  # (10)
             log |= {"cost": J_C, "loss": loss, "lambda": state.multiplier.value}
         state.curve.append(log)
@@ -125,11 +125,10 @@ def fit_policy(state: TrainState[Networks], task: Task, reader: Reader, how: Tra
         decisions = replace(batch.decisions, reward=reward)
         how.update(nets.policy, optimiser, decisions, batch.done / how.n_sessions)
 
-    agent, label = nets.agent(task, reader, how.choice), "RCR" if how.constraint else "RL"
+    agent = nets.agent(task, reader, how.choice)
+    batches = play_batches(state, task, agent, how.n_sessions, "RCR" if how.constraint else "RL")
     with seeded(seed + 1, device_of(nets)), training(nets):
-        algorithm_1(
-            state, play_batches(state, task, agent, how.n_sessions, label), update_policy, discriminator
-        )
+        algorithm_1(state, batches, update_policy, discriminator)
 
 
 def fit_start(state: TrainState[Networks], task: Task, reader: Reader, n_sessions: int, seed: int) -> None:

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY
 from lib.dialog.discriminator import Discriminator
-from lib.dialog.environment import MAX_TURNS, Turn, by_turn
+from lib.dialog.environment import MAX_TURNS, Turn, by_turn, first_free
 from lib.dialog.language import Reader
 from lib.dialog.perception import Categoricals, Perception
 from lib.nets import draw, mlp
@@ -206,10 +206,3 @@ class Recommender:
 
     def _tensor(self, numbers: np.ndarray) -> Tensor:
         return torch.as_tensor(numbers, device=self.perception.visual.device)
-
-
-def first_free(nearest: np.ndarray, barred: np.ndarray, k: int) -> np.ndarray:
-    """In each row of `nearest`, the first k items that are not in that row of `barred`."""
-    nearest = nearest[:, : barred.shape[1] + k]
-    taken = (nearest == barred.T[:, :, None]).any(0)
-    return np.take_along_axis(nearest, np.argsort(taken, axis=1, kind="stable")[:, :k], 1)

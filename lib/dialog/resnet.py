@@ -16,7 +16,7 @@ from joblib import cpu_count
 from PIL import Image
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lib.errors import InputError
@@ -86,6 +86,8 @@ def _run(
         net = resnet50(zero_init_residual=True)
     if pretrained:
         net.load_state_dict(load_file(weights_file()))
+    else:
+        _drop_zero_branches(net)
     net.eval().to(device, memory_format=torch.channels_last)  # about four times as fast on a CPU
 
     @torch.no_grad()
@@ -102,6 +104,12 @@ def _run(
     # A batch to each thread: rounding then does not depend on their number, so all runs can share this.
     with _one_thread(), ThreadPoolExecutor(min(cpu_count(), MAX_THREADS)) as pool:
         return torch.cat(list(pool.map(embed, range(0, len(images), BATCH))))
+
+
+def _drop_zero_branches(net: nn.Module) -> None:
+    """Untrained, every residual branch ends in a scale of 0. The shortcuts alone give the same numbers."""
+    for name in ("layer1", "layer2", "layer3", "layer4"):
+        setattr(net, name, nn.Sequential(net.get_submodule(f"{name}.0.downsample"), nn.ReLU(inplace=True)))
 
 
 @contextmanager

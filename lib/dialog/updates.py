@@ -103,14 +103,9 @@ class PPO:
         for rows in decisions.minibatches():
             log_probs, value = decisions[rows].forward(policy)
             ratio = (log_prob(log_probs, decisions.action[rows]) - old[rows]).exp()
-            gain = clipped_gain(ratio, advantage[rows])
+            gain = torch.minimum(ratio * advantage[rows], ratio.clamp(1 - CLIP, 1 + CLIP) * advantage[rows])
             entropy = -(log_probs.exp() * log_probs).sum((1, 2))
             descend(optimiser, F.mse_loss(value, returns[rows]) - (gain + exploration * entropy).mean())
-
-
-def clipped_gain(ratio: Tensor, advantage: Tensor) -> Tensor:
-    """Nothing is gained by moving an action's probability beyond the trust region."""
-    return torch.minimum(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
 
 
 def supervised_steps(policy: Policy, optimiser: Optimizer, decisions: Decisions, labels: Tensor) -> None:

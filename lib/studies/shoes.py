@@ -7,6 +7,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 from pydantic import model_validator
+from torch import Tensor
 
 from lib.dialog.catalogue import Attributes, Catalogue, fifths_by_product, read_catalogue, split_by_image
 from lib.dialog.drawings import draw_catalogue
@@ -173,7 +174,7 @@ def prepare(settings: ShoeSettings) -> World:
     scaled = dict(zip(catalogues, standardise(pooled, device), strict=True))
     attrnet = build(lambda: AttrNet(attributes), seed, device)
     cached_fit(fit_attrnet, attrnet, scaled["seen"], catalogues["seen"].labels, settings.epochs, seed)
-    axes = principal_axes(scaled["seen"], settings.n_components)
+    axes = cached(_principal_axes, scaled["seen"], settings.n_components, settings.threads)
     reader, sampled = _language(attributes, settings)
     comments, tasks = Comments.of(sampled), {}
     for name, catalogue in catalogues.items():
@@ -216,6 +217,11 @@ def _check_size(n_unseen: int, k: int) -> None:
             f"k = {k}: a session may show {MAX_TURNS * k} different items, "
             f"but the unseen catalogue has {n_unseen}. Use more items (n_items), or lower k"
         )
+
+
+def _principal_axes(features: Tensor, n_axes: int, threads: int) -> np.ndarray:
+    """`threads` is for the cache's key, as rounding depends on it."""
+    return principal_axes(features, n_axes)
 
 
 def _language(attributes: Attributes, settings: ShoeSettings) -> tuple[Reader, pd.DataFrame]:

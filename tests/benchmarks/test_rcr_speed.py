@@ -11,10 +11,10 @@ import pytest
 import torch
 from torch import nn
 
-from lib.dialog.environment import MAX_TURNS, ShoppingEnv
+from lib.dialog.environment import MAX_TURNS, ShoppingEnv, first_free
 from lib.dialog.perception import Perception
 from lib.dialog.rcr import BATCH, Networks, fit_policy
-from lib.dialog.recommender import Neighbours, first_free
+from lib.dialog.recommender import Neighbours
 from lib.nets import TrainState, build
 from lib.runs.cache import cache_dir
 from lib.studies import shoes, zappos

@@ -17,7 +17,7 @@ from lib.nets import seeded
 
 
 def test_played_sessions_follow_the_protocol_turn_by_turn(task):
-    turns = evaluate_random(task, Sessions(60, 0, 0))
+    turns = evaluate_random(replace(task, lambda_att=0.7), Sessions(60, 0, 0))
     scores, perception = session_scores(turns), task.perception
     assert set(turns.groupby("session")["found"].any()) == {True, False}
     for session, rows in turns.groupby("session"):
@@ -31,7 +31,7 @@ def test_played_sessions_follow_the_protocol_turn_by_turn(task):
             distance = (perception.features[row.item] - perception.features[row.target]).norm().item()
             differing = (perception.predicted[row.item] != perception.predicted[row.target]).sum().item()
             penalty = 3 * (row.turn == 50 and bool(wrong))
-            assert row.reward == pytest.approx(-distance - 0.5 * differing - penalty, abs=1e-5)
+            assert row.reward == pytest.approx(-distance - 0.7 * differing - penalty, abs=1e-5)
             assert row.found == (not wrong)
             if wrong:
                 name, value = perception.attributes.requests[int(row.comment)]

@@ -4,7 +4,7 @@ import torch
 
 from lib.dialog import recommender
 from lib.dialog.catalogue import EMPTY, Attributes
-from lib.dialog.environment import Sessions, ShoppingEnv, play, session_scores
+from lib.dialog.environment import Sessions, ShoppingEnv, Turn, play, session_scores
 from lib.dialog.perception import Perception
 from lib.dialog.rcr import evaluate
 from lib.dialog.recommender import Choice, Neighbours, Recommender
@@ -57,3 +57,24 @@ def test_naive_matching_and_rejection_each_cut_violations(task, reader, nets):
     rejecting = Recommender(nets.policy, oracle, task.perception, reader, Choice(retries=30), 1)
     with seeded(0):
         assert session_scores(play(ShoppingEnv(task, 100), rejecting, 0))["nv"].mean() < plain["nv"] / 5
+
+
+def test_if_every_choice_is_rejected_the_least_bad_is_shown(task, reader, nets):
+    judged = []
+
+    def objecting(asked, visual):
+        judged.append(5 + visual[..., 0])
+        return judged[-1]
+
+    agent = Recommender(nets.policy, objecting, task.perception, reader, Choice(retries=5), 1)
+    agent.begin(20)
+    with seeded(0):
+        items = agent.recommend(Turn(np.arange(20), np.zeros(20, int), ["0"] * 20, np.zeros((20, 1), int)))
+    assert len(judged) == 6
+    assert torch.equal(5 + task.perception.visual[items, 0], torch.stack(judged).amin(0))
+
+
+def test_a_greedy_agent_takes_the_most_probable_values(task, reader, nets):
+    probs = torch.tensor([[[0.2, 0.5, 0.3], [0.4, 0.3, 0.3], [0.3, 0.3, 0.4]]] * 20)
+    values, _ = nets.agent(task, reader, Choice(greedy=True)).propose(probs, np.zeros((20, 1), int))
+    assert values.tolist() == [[1, 0, 2]] * 20

@@ -15,11 +15,25 @@ from lib.errors import InputError
 from lib.studies import zappos
 from lib.studies.chat import Chat, phrasing_accuracy
 
+MORE_FACTORIES = """
+def nothing(kit):
+    pass
+
+
+def checking(kit):
+    from lib.dialog.environment import ShoppingEnv
+
+    assert len(kit.shelf.features) == len(kit.images) == 80
+    assert len(kit.training.shelf.beliefs) == len(kit.training.labels) == len(kit.training_images) == 320
+    assert ShoppingEnv(kit.training, 3).reset(seed=0)[0]["item"].shape == (3,)
+    return Matcher(kit)
+"""
+
 
 @pytest.fixture
 def examples(root, tmp_path, monkeypatch):
     chat, agent = re.findall(r"```python\n(.*?)```", (root / "book/manual/shoes.md").read_text(), re.DOTALL)
-    (tmp_path / "mine.py").write_text(agent + "\n\ndef nothing(kit):\n    pass\n")
+    (tmp_path / "mine.py").write_text(agent + MORE_FACTORIES)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("RECBOOK_STARTED_IN", raising=False)
     monkeypatch.setattr(sys, "path", list(sys.path))
@@ -28,9 +42,9 @@ def examples(root, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_an_agent_gets_a_row(examples):
-    table = zappos.run(zappos.Settings(agent="mine:Matcher", methods="random", k=1)).set_index("method")
-    assert table.loc["mine:Matcher", "ni"] < table.loc["random", "ni"] / 2
+def test_an_agent_gets_the_manuals_kit_and_a_row(examples):
+    table = zappos.run(zappos.Settings(agent="mine:checking", methods="random", k=1)).set_index("method")
+    assert table.loc["mine:checking", "ni"] < table.loc["random", "ni"] / 2
     with pytest.raises(InputError, match="gave None"):
         zappos.run(zappos.Settings(agent="mine:nothing", methods="random"))
 
@@ -78,7 +92,7 @@ def test_no_held_out_phrasing_is_one_that_the_lexicon_was_written_from(root):
 
 
 @pytest.mark.slow
-def test_a_catalogue_with_nothing_of_shoes(tmp_path, empty_cache, monkeypatch):
+def test_a_catalogue_with_nothing_of_shoes(tmp_path, empty_cache, few_shoes, monkeypatch):
     run = resnet._run  # untrained weights, so that no network is needed
     monkeypatch.setattr(resnet, "_run", lambda images, pretrained, *rest: run(images, False, *rest))
     rng = np.random.default_rng(0)

@@ -16,7 +16,7 @@ STUDIES = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.__name__)
-def test_training_resumes_from_a_checkpoint_to_the_same_numbers(study, monkeypatch, tmp_path):
+def test_training_resumes_from_a_checkpoint_to_the_same_numbers(study, few_shoes, monkeypatch, tmp_path):
     parameters, n_loops = STUDIES[study]
     settings, save, saved = study.Settings(**parameters), nets.TrainState._save, []
 

@@ -15,7 +15,7 @@ TINY = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize("study", TINY, ids=lambda study: study.__name__)
-def test_a_seed_gives_the_same_numbers_from_any_state_of_the_cache(study, monkeypatch, tmp_path):
+def test_a_seed_gives_the_same_numbers_from_any_state_of_the_cache(study, few_shoes, monkeypatch, tmp_path):
     def run(cache, seed):
         monkeypatch.setenv("RECBOOK_CACHE", str(tmp_path / cache))
         return study.run(study.Settings(seed=seed, **TINY[study])).drop(columns="seconds", errors="ignore")
@@ -27,7 +27,7 @@ def test_a_seed_gives_the_same_numbers_from_any_state_of_the_cache(study, monkey
 
 
 @pytest.mark.slow
-def test_validation_leaves_the_test_items_out():
+def test_validation_leaves_the_test_items_out(few_shoes):
     test, validation, by_product = (
         shoes.prepare(zappos.Settings(split=split, **SHOES)).catalogues
         for split in ("test", "validation", "test_by_product")
