@@ -53,34 +53,36 @@ def code_fingerprint(module: str) -> str:
 
 @cache
 def _logic(source: bytes) -> str:
-    """Without comments, docstrings and layout, which change no result."""
+    """A digest without comments, docstrings and layout, which change no result."""
     tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
             del node.body[0]
-    return ast.unparse(tree)
+    return fingerprint(ast.unparse(tree))
 
 
 def imported_files(module: str) -> list[Path]:
-    return sorted(_imported(module).values())
+    return [_file(name) for name in imported_modules(module)]
 
 
 def imported_modules(module: str) -> list[str]:
-    return sorted(_imported(module))
-
-
-def _imported(module: str) -> dict[str, Path]:
-    """`module` and all in `lib` that it imports, directly or not."""
-    found: dict[str, Path] = {}
-    waiting = [module]
+    """`module` and all in `lib` that it imports, directly or not, with their packages."""
+    found: set[str] = set()
+    waiting = {module}
     while waiting:
-        package, *rest = (name := waiting.pop()).split(".")
-        place, parent = LIB.joinpath(*rest), name.rpartition(".")[0]
-        path = place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
-        if package == "lib" and name not in found and path.is_file():
-            found[name] = path
-            waiting += [parent, *_imports(path.read_bytes(), name if place.is_dir() else parent)]
-    return found
+        name = waiting.pop()
+        if name.partition(".")[0] == "lib" and _file(name).is_file():
+            found.add(name)
+            path, parent = _file(name), name.rpartition(".")[0]
+            package = name if path.stem == "__init__" else parent
+            waiting |= {parent, *_imports(path.read_bytes(), package)} - found
+    return sorted(found)
+
+
+@cache
+def _file(module: str) -> Path:
+    place = LIB.joinpath(*module.split(".")[1:])
+    return place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
 
 
 @cache

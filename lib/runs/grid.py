@@ -79,7 +79,7 @@ def _value(text: Any) -> Any:
     )
 
 
-class _Loader(yaml.CBaseLoader):
+class _TextLoader(yaml.CBaseLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> dict:
         for name, count in Counter(str(name.value) for name, _ in node.value).items():
             if count > 1:  # YAML would quietly keep the last
@@ -89,7 +89,7 @@ class _Loader(yaml.CBaseLoader):
 
 def _parse(text: str | bytes, origin: str) -> Any:
     try:
-        return yaml.load(text, _Loader)
+        return yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{origin}{line}: {error.problem}") from None
