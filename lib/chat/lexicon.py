@@ -156,56 +156,14 @@ INCHES = {
 HEIGHTS = ["Flat", *LOW.split("|"), "2in - 2 3/4in", "Medium", *HIGH.split("|")]  # rising, in either data
 
 # Words that are corrected when nearly spelled, and words that only look so.
-SPELLINGS = [
-    "ankle",
-    "round",
-    "square",
-    "almond",
-    "toggle",
-    "bungee",
-    "closed",
-    "sandals",
-    "slippers",
-    "sneakers",
-    "trainers",
-    "loafers",
-    "oxfords",
-    "velcro",
-    "zipper",
-    "buckle",
-    "pointed",
-    "wingtip",
-    "slingback",
-    "stiletto",
-    "womens",
-    "childrens",
-    "elastic",
-    "medallion",
-]
-NOT_TYPOS = [
-    "speakers",
-    "close",
-    "closet",
-    "closer",
-    "closure",
-    "closures",
-    "squad",
-    "squat",
-    "tongue",
-    "bunger",
-    "angle",
-    "slippery",
-    "slipped",
-    "slimmer",
-    "bucket",
-    "painted",
-    "printed",
-    "plastic",
-    "training",
-    "trainee",
-    "pointer",
-    "loaders",
-]
+SPELLINGS = (
+    "ankle round square almond toggle bungee closed sandals slippers sneakers trainers loafers oxfords "
+    "velcro zipper buckle pointed wingtip slingback stiletto womens childrens elastic medallion"
+).split()
+NOT_TYPOS = (
+    "speakers close closet closer closure closures squad squat tongue bunger angle slippery slipped "
+    "slimmer bucket painted printed plastic training trainee pointer loaders"
+).split()
 
 TOPICS = {  # that people often speak of, and that a catalogue may have no attribute for
     "colour": "colou?r\\w*|(?:black|white|gr[ae]y|brown|red|blue|green|yellow|pink|purple|orange|gold|silver)(?:ish|er)?|tan|beige|navy|ivory|cream|taupe|darker|lighter|brighter",
@@ -249,26 +207,7 @@ CUES = {
 
 # Labels of a catalogue of one's own. Small words are labels only after their attribute's name: "handle none".
 YES, NO = {"yes", "y", "true", "t", "1", "1.0"}, {"no", "n", "false", "f", "0", "0.0"}
-SMALL_WORDS = [
-    "yes",
-    "no",
-    "not",
-    "none",
-    "nothing",
-    "without",
-    "with",
-    "and",
-    "but",
-    "or",
-    "so",
-    "for",
-    "just",
-    "only",
-    "a",
-    "i",
-    "in",
-    "on",
-]
+SMALL_WORDS = "yes no not none nothing without with and but or so for just only a i in on".split()
 
 COMPLAINTS = {  # in plainer words. "Little" and "bit" would name a low heel.
     r"\ba (?:little bit|wee bit|little|bit|tad|touch) (?=too |less )": "",
