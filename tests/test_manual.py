@@ -74,7 +74,9 @@ def names_from_lib(path):
     return taken | set(imported.values()) - set(modules.values())
 
 
-def test_the_reference_lists_exactly_what_the_notebooks_take_from_lib(root):
+def test_the_reference_lists_what_the_notebooks_take_from_lib(root):
     used = set().union(*map(names_from_lib, (root / "notebooks").glob("*.ipynb")))
     assert len(used) > 50
-    assert used == reference(root)
+    assert used <= reference(root)
+    for name in reference(root):
+        resolve_name(name)

@@ -9,7 +9,7 @@ TINY = {
     zappos: {**SHOES, "methods": "rcr"},
     discriminator: {**SHOES, "methods": "attributes"},
     yelp: {"epochs": 1, "n_steps": 3, "methods": "rcr"},
-    imdp: {"n_segments": 3, "methods": "static"},
+    imdp: {"n_segments": 3, "methods": "static", "questions": "none"},
 }
 
 
