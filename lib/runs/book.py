@@ -14,13 +14,14 @@ from lib.errors import InputError
 from lib.files import write_text
 from lib.project import PUBLISHED, RECORDS
 from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
+from lib.runs.kernels import OnStart, warm_kernels
 from lib.runs.notebooks import Notebook, Record, read_record
-from lib.runs.pools import OnStart, anchor_environment, execute, side_by_side, usual_jobs
+from lib.runs.pools import anchor_environment, side_by_side, usual_jobs
 from lib.runs.reproduce import read_records
 from lib.sources import TOURS, YELP, ZAPPOS_IMAGES, ZAPPOS_LABELS
 
-# The longest chapter starts first, and one that reuses another's cached stages starts after it.
-ORDER = ("yelp", "discriminator", "zappos", "imdp", "hardness", "table1", "background")
+# The longest chapters start first, and one that reuses another's cached stages starts after it.
+ORDER = ("imdp", "discriminator", "yelp", "zappos", "table1", "hardness", "background")
 
 logger = logging.getLogger(__name__)
 
@@ -45,16 +46,16 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
     """Runs them side by side, and returns their names. The first to fail stops the others."""
     anchor_environment()
     _check_data()
-    stamps = Stamps()
+    stamps, jobs = Stamps(), usual_jobs()
     paths = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
     stale = [Notebook.read(path).cleared() for path in paths if not stamps.is_fresh(path, chapters)]
     stale.sort(key=lambda notebook: ORDER.index(notebook.study) if notebook.study in ORDER else len(ORDER))
 
     def perform(notebook: Notebook, on_start: OnStart) -> Notebook:
         logger.info("running %s", Path(notebook.name).name)
-        return execute(notebook, {}, {}, on_start)
+        return kernels.execute(notebook, {}, on_start)
 
-    with closing(side_by_side(perform, stale, usual_jobs())) as finished:
+    with warm_kernels(stale, jobs, {}) as kernels, closing(side_by_side(perform, stale, jobs)) as finished:
         for notebook, done in finished:
             source = Path(notebook.name)
             page = chapters / source.name

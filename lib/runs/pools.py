@@ -1,8 +1,7 @@
-"""Running notebooks through papermill: several at once on this machine, or on a Dask cluster."""
+"""Many runs: several at once on this machine, or on a Dask cluster."""
 
 import os
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -10,27 +9,22 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-import nbformat
-import papermill
 import psutil
-from ipykernel.kernelspec import make_ipkernel_cmd
 from joblib import cpu_count
-from jupyter_client.kernelspec import KernelSpec
-from jupyter_client.manager import AsyncKernelManager
-from nbclient.exceptions import DeadKernelError
 from tqdm import tqdm
 
 from lib.errors import InputError
 from lib.runs.fingerprint import fingerprint
+from lib.runs.kernels import Kernels, OnStart, warm_kernels
 from lib.runs.notebooks import Notebook, Record
 
 BYTES_FOR_A_JOB = 3 * 2**30
-QUIET = {"TQDM_DISABLE": "1"}  # for kernels whose progress bars would mix with a sweep's own
+ALONE = {"RECBOOK_DATA": ""}  # a run's parameters say which data it has, and that may be none
+QUIET = ALONE | {"TQDM_DISABLE": "1"}  # for kernels whose progress bars would mix
 
 T = TypeVar("T")
-OnStart = Callable[[psutil.Process], None]  # is handed the kernel, which can be killed to end the run
 
 
 @dataclass(frozen=True)
@@ -45,10 +39,10 @@ class Run:
     def name(self) -> str:
         return fingerprint(self.parameters | {"data_dir": self.data})[:12]
 
-    def perform(self, environment: dict[str, str], on_start: OnStart) -> Notebook:
+    def perform(self, kernels: Kernels, on_start: OnStart) -> Notebook:
         """Whatever goes wrong becomes the notebook's `error`, so that the other runs go on."""
         try:
-            done = execute(self.notebook, self.parameters, environment | {"RECBOOK_DATA": ""}, on_start)
+            done = kernels.execute(self.notebook, self.parameters, on_start)
         except Exception as error:
             return self.failed(error)
         fault = None if done.error else self._mismatch(done.record)
@@ -92,12 +86,7 @@ class Pool:
         if not runs:
             return
         runs = _seeds_first(runs)
-        if self.scheduler:
-            finished = _on_cluster(runs, self.scheduler)
-        else:
-            jobs = min(len(runs), self.jobs or usual_jobs(max(run.parameters["threads"] for run in runs)))
-            environment = QUIET if jobs > 1 else {}
-            finished = side_by_side(lambda run, on_start: run.perform(environment, on_start), runs, jobs)
+        finished = _on_cluster(runs, self.scheduler) if self.scheduler else _here(runs, self.jobs)
         with closing(finished):
             yield from tqdm(finished, desc="runs", total=len(runs), unit="run", smoothing=0, ncols=100)
 
@@ -113,53 +102,6 @@ def anchor_environment() -> None:
     for name in ("RECBOOK_DATA", "RECBOOK_CACHE"):
         if os.environ.get(name):
             os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
-
-
-def execute(
-    notebook: Notebook, parameters: dict[str, Any], environment: dict[str, str], on_start: OnStart
-) -> Notebook:
-    """The notebook as far as it ran; its `error` tells of a failure. Threads may call this at once."""
-    # The kernel's sockets go there too, and a socket's path may have only about 100 bytes.
-    is_long = sys.platform != "win32" and len(os.fsencode(tempfile.gettempdir())) > 60
-    with tempfile.TemporaryDirectory(prefix="recbook-", dir="/tmp" if is_long else None) as scratch:
-        source, output = Path(scratch, "in.ipynb"), Path(scratch, "out.ipynb")
-        source.write_text(notebook.text(), encoding="utf-8")
-        # Not the current folder, where the kernel could find another `lib`. A worker may lack the notebook's.
-        home = Path(notebook.name).parent
-        place = {"cwd": str(home if home.is_dir() else scratch), "env": os.environ | environment}
-
-        class Kernel(AsyncKernelManager):
-            # This interpreter, whichever one the user's own kernel of the notebook's name would start.
-            kernel_spec = KernelSpec(argv=make_ipkernel_cmd(), language="python")
-
-            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-                if sys.platform != "win32":  # kernels that start together can pick the same TCP port
-                    self.transport, self.ip = "ipc", str(Path(scratch, "kernel"))
-                await super().start_kernel(**options | place)
-                on_start(psutil.Process(cast(Any, self.provisioner).pid))
-
-        error, running = None, []
-        try:
-            papermill.execute_notebook(
-                source,
-                output,
-                parameters,
-                kernel_name="python3",
-                language="python",
-                kernel_manager_class=Kernel,
-                start_timeout=300,
-                shutdown_kernel="immediate",
-                progress_bar=False,
-                request_save_on_cell_execute=False,  # which would take longer than most cells
-                on_notebook_start=lambda notebook: running.append(notebook),
-            )
-        except papermill.PapermillExecutionError:
-            pass  # the cell's output has it
-        except DeadKernelError:
-            nbformat.write(running[0], output)
-            error = "the kernel died, perhaps for lack of memory"
-        done = Notebook(notebook.name, Notebook.read(output).content)
-        return done.failed(error) if error else done
 
 
 def side_by_side(
@@ -195,6 +137,12 @@ def _seeds_first(runs: Sequence[Run]) -> list[Run]:
         return seen[run.parameters["seed"]]
 
     return sorted(runs, key=earlier_with_its_seed)
+
+
+def _here(runs: Sequence[Run], jobs: int | None) -> Finished:
+    jobs = min(len(runs), jobs or usual_jobs(max(run.parameters["threads"] for run in runs)))
+    with warm_kernels([run.notebook for run in runs], jobs, QUIET if jobs > 1 else ALONE) as kernels:
+        yield from side_by_side(lambda run, on_start: run.perform(kernels, on_start), runs, jobs)
 
 
 def _on_cluster(runs: Sequence[Run], address: str) -> Finished:
@@ -238,7 +186,9 @@ def _on_worker(run: Run) -> Notebook:
                 return
 
     try:
-        return run.perform(QUIET, lambda kernel: Thread(target=end_if_cancelled, args=[kernel]).start())
+        return run.perform(
+            Kernels(QUIET), lambda kernel: Thread(target=end_if_cancelled, args=[kernel]).start()
+        )
     finally:
         ended.set()
 

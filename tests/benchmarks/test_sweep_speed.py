@@ -30,9 +30,15 @@ def test_a_sweep_against_a_shell_loop_of_papermill(timed, root, tmp_path):
     pd.testing.assert_frame_equal(ours, theirs)
 
 
-def test_a_sweep_of_a_short_chapter_against_the_last_release(both_versions):
-    grid = "-g seed=0,1,2,3 -g kappa_r=0.2,0.4,0.6,0.8"
-    folders = both_versions("16 runs", f"recbook sweep notebooks/05_*.ipynb {grid} -o out", "smoke")
+GRIDS = {
+    "seeds": "-g seed=" + ",".join(map(str, range(16))),
+    "kappas": "-g seed=0,1,2,3 -g kappa_r=0.2,0.4,0.6,0.8",  # at a low κ_R, solves run to their time limit
+}
+
+
+@pytest.mark.parametrize("name", GRIDS)
+def test_a_sweep_of_a_short_chapter_against_the_last_release(both_versions, name):
+    folders = both_versions(f"16 {name}", f"recbook sweep notebooks/05_*.ipynb {GRIDS[name]} -o out", "smoke")
     old, new = (pd.read_csv(folder / "out/results.csv") for folder in folders)
     compared = ["seed", "kappa_r", "instance", "method", "score"]
     assert len(new) == 16 * 8

@@ -97,7 +97,17 @@ if os.path.exists("broken") and settings.seed == 0: raise RuntimeError("no good"
 if os.path.exists("broken") and settings.seed == 1: os.kill(os.getpid(), 9)
 """
     notebook = chapter(HELD + faults)
-    arguments = "sweep", notebook, *SHORT, "-g", "seed=0,1,2", "-o", "out"
+    arguments = (
+        "sweep",
+        notebook,
+        *SHORT,
+        "-g",
+        "seed=0,1,2",
+        "-o",
+        "out",
+        "--jobs",
+        1,
+    )  # so kernels are forks
     (notebook.parent / "broken").touch()
     assert recbook(*arguments).returncode == 1
     errors = pd.read_csv(tmp_path / "out/results.csv").groupby("seed")["error"].first().fillna("")
@@ -113,7 +123,7 @@ def test_a_stopped_sweep_leaves_no_kernel_and_finishes_only_what_is_missing(
     recbook, script, chapter, tmp_path, how, status
 ):
     notebook = chapter(HELD)
-    arguments = "sweep", notebook, *SHORT, "-g", "seed=0,1", "-o", "out"
+    arguments = "sweep", notebook, *SHORT, "-g", "seed=0,1,2", "-o", "out", "--jobs", 1
     (notebook.parent / "hold").touch()
     with subprocess.Popen(script("recbook", *arguments), cwd=tmp_path, preexec_fn=heed_ctrl_c) as process:
         try:
@@ -124,8 +134,8 @@ def test_a_stopped_sweep_leaves_no_kernel_and_finishes_only_what_is_missing(
         finally:
             (notebook.parent / "hold").unlink()
     assert recbook(*arguments).returncode == 0
-    assert [len(starts(notebook, seed)) for seed in range(2)] == [1, 2]
-    assert_has_the_studys_numbers(tmp_path / "out/results.csv", [0, 1])
+    assert [len(starts(notebook, seed)) for seed in range(3)] == [1, 2, 1]
+    assert_has_the_studys_numbers(tmp_path / "out/results.csv", [0, 1, 2])
 
 
 def run_here(notebook, folder, **grid):
