@@ -14,8 +14,9 @@ book: $(SETUP)
 	"$(BIN)/jupyter-book" build book --warningiserror --keep-going
 	@echo "The book is at $(CURDIR)/_build/html/index.html"
 
+# One thread each, as the two workers already have a core each.
 test: $(SETUP)
-	"$(BIN)/pytest" --nbval -m "not benchmark" --numprocesses 2 --dist loadscope
+	OMP_NUM_THREADS=1 "$(BIN)/pytest" --nbval -m "not benchmark" --numprocesses 2 --dist loadscope
 
 lint: $(SETUP)
 	"$(BIN)/ruff" check .

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from lib.cli import main
+
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 
 
@@ -15,10 +17,18 @@ def script():
 
 
 @pytest.fixture
-def recbook(script, tmp_path):
-    return lambda *args: subprocess.run(
-        script("recbook", *args), cwd=tmp_path, capture_output=True, text=True
-    )
+def recbook(tmp_path, monkeypatch, capsys):
+    """The command in this process, which has already done its imports."""
+
+    def run(*args):
+        with monkeypatch.context() as patched, pytest.raises(SystemExit) as ended:
+            patched.chdir(tmp_path)
+            patched.setenv("RECBOOK_STARTED_IN", "")  # so that it is put back
+            patched.setattr("sys.argv", ["recbook", *map(str, args)])
+            main()
+        return subprocess.CompletedProcess(args, ended.value.code, *capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture

@@ -15,10 +15,9 @@ CHAPTER = "01_background.ipynb"
 
 
 @pytest.fixture
-def notebooks(tmp_path, root):
-    (tmp_path / "notebooks").mkdir()
-    shutil.copy(root / "notebooks" / CHAPTER, tmp_path / "notebooks")
-    return tmp_path / "notebooks"
+def notebooks(chapter):
+    path = chapter("shop = study.SHOP")
+    return path.rename(path.with_name(CHAPTER)).parent
 
 
 def edit(path, old, new):
@@ -52,6 +51,18 @@ def test_a_chapter_is_stale_after_any_change_and_only_then(notebooks, tmp_path, 
     assert not ran()
 
 
+def test_chapters_run_side_by_side_and_a_failure_stops_the_others(chapter, tmp_path, monkeypatch):
+    monkeypatch.setattr(book, "usual_jobs", lambda: 2)
+    waits = "pathlib.Path('started').touch(); time.sleep(600)"
+    fails = "while not os.path.exists('started'): time.sleep(0.05)\n1 / 0"
+    for name, code in {"01_waits": waits, "02_fails": fails}.items():
+        path = chapter(code)
+        path.rename(path.with_stem(name))
+    with pytest.raises(InputError, match=r"02_fails\.ipynb failed\. ZeroDivisionError"):
+        book.run_stale_chapters(path.parent, tmp_path / "chapters")
+    assert [page.name for page in (tmp_path / "chapters").iterdir()] == ["02_fails.ipynb"]
+
+
 def test_missing_data_stops_the_build_before_any_chapter(notebooks, tmp_path, monkeypatch):
     monkeypatch.setenv("RECBOOK_DATA", str(tmp_path))
     with pytest.raises(InputError, match=r"ut-zap50k-data\.zip is missing"):
@@ -62,7 +73,7 @@ def test_missing_data_stops_the_build_before_any_chapter(notebooks, tmp_path, mo
 def test_a_failing_cell_fails_the_build_every_time(notebooks, tmp_path, root):
     shutil.copytree(root / "book", tmp_path / "book", ignore=shutil.ignore_patterns("chapters"))
     shutil.copy(root / "_config.yml", tmp_path)
-    edit(notebooks / CHAPTER, "shop = background.SHOP", "1 / 0")
+    edit(notebooks / CHAPTER, "shop = study.SHOP", "1 / 0")
     build = [shutil.which("jupyter-book", path=sysconfig.get_path("scripts")), "build", "book"]
     for _ in range(2):
         result = subprocess.run(build, cwd=tmp_path, capture_output=True, text=True)
@@ -70,8 +81,10 @@ def test_a_failing_cell_fails_the_build_every_time(notebooks, tmp_path, root):
         assert f"{CHAPTER} failed. ZeroDivisionError" in result.stderr
 
 
-def test_papermill_runs_a_chapter_from_any_folder_and_leaves_a_record(notebooks, tmp_path):
-    result = command("papermill", notebooks / CHAPTER, "out.ipynb", "-p", "alpha", "3e-1", cwd=tmp_path)
+def test_papermill_runs_a_chapter_from_any_folder_and_leaves_a_record(root, tmp_path):
+    result = command(
+        "papermill", root / "notebooks" / CHAPTER, "out.ipynb", "-p", "alpha", "3e-1", cwd=tmp_path
+    )
     assert result.returncode == 0, result.stderr
     record = read_record(tmp_path / "out.ipynb")
     assert (record.study, record.parameters["alpha"], record.parameters["profile"]) == (
@@ -88,8 +101,8 @@ def test_papermill_runs_a_chapter_from_any_folder_and_leaves_a_record(notebooks,
     ("name", "value", "message"),
     [("alpha", "2", "less than or equal to 1"), ("alfa", "0.3", "nearest is 'alpha'")],
 )
-def test_papermill_refuses_a_bad_parameter_before_any_work(notebooks, tmp_path, name, value, message):
-    result = command("papermill", notebooks / CHAPTER, "out.ipynb", "-p", name, value, cwd=tmp_path)
+def test_papermill_refuses_a_bad_parameter_before_any_work(root, tmp_path, name, value, message):
+    result = command("papermill", root / "notebooks" / CHAPTER, "out.ipynb", "-p", name, value, cwd=tmp_path)
     assert result.returncode != 0
     assert message in result.stderr
     assert sum(bool(cell.get("outputs")) for cell in nbformat.read(tmp_path / "out.ipynb", 4).cells) == 1

@@ -35,7 +35,7 @@ class NoDoublesOnTheDevice(TorchFunctionMode):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.__name__)
-def test_a_run_on_the_cpu_starts_no_card_and_sends_no_doubles(study, monkeypatch, empty_cache):
+def test_a_run_on_the_cpu_starts_no_card_and_sends_no_doubles(study, few_shoes, monkeypatch, empty_cache):
     def old_driver():
         raise RuntimeError("The NVIDIA driver on your system is too old")
 
