@@ -24,9 +24,9 @@ COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rl", "static", "assumption1", "tight"), BLUE),
     **dict.fromkeys(("rcr", "imdp", "attributes"), ORANGE),
     **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored", "finetune", "local"), GREEN),
-    **dict.fromkeys(("rcr_unanchored", "rcr_penalty", "best"), PURPLE),
+    **dict.fromkeys(("rcr_penalty", "best"), PURPLE),
     **dict.fromkeys(("rcr_rejection", "reject", "milp"), RED),
-    "relaxation": BROWN,
+    **dict.fromkeys(("rcr_unanchored", "relaxation"), BROWN),
     "randomized": PINK,
     "pagewise": GREY,
 }
@@ -50,14 +50,17 @@ def curves(
 ) -> list[Axes]:
     """A panel for each of `ys` (column: label), a line for each `hue`. Bands are 95% intervals.
 
-    They are over seeds if the frame has that column, and otherwise over the rows of a bin.
+    They are over seeds if the frame has that column, and otherwise over the rows of a bin. A run too short
+    for five rows in a bin is drawn as it is, with no band.
     """
     axes = panels(len(ys))
     if frame.empty:  # no method that trains was asked for
         return axes
     name, label = x
-    middles = frame.groupby(pd.cut(frame[name], bins), observed=True)[name].transform("mean")
-    binned = frame.assign(**{name: middles})
+    binned = frame
+    if "seed" in frame or frame[name].nunique() >= 5 * bins:
+        middles = frame.groupby(pd.cut(frame[name], bins), observed=True)[name].transform("mean")
+        binned = frame.assign(**{name: middles})
     if "seed" in binned:
         binned = binned.groupby([hue, "seed", name], sort=False).mean(numeric_only=True).reset_index()
     lines = means(binned.filter([hue, name, *ys]), [hue, name])

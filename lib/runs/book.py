@@ -50,9 +50,9 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
     paths = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
     stale = [Notebook.read(path).cleared() for path in paths if not stamps.is_fresh(path, chapters)]
     stale.sort(key=lambda notebook: ORDER.index(notebook.study) if notebook.study in ORDER else len(ORDER))
+    logger.info("%d chapters are stale, and will be run %d at a time", len(stale), jobs)
 
     def perform(notebook: Notebook, on_start: OnStart) -> Notebook:
-        logger.info("running %s", Path(notebook.name).name)
         return kernels.execute(notebook, {}, on_start)
 
     with warm_kernels(stale, jobs, {}) as kernels, closing(side_by_side(perform, stale, jobs)) as finished:
@@ -66,6 +66,7 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
                     f"{source.name} failed. {done.error}\nThe notebook as far as it ran is {page}"
                 )
             stamps.put(source, page)
+            logger.info("%s took %.0f s", source.name, done.record.seconds)
     return sorted(Path(notebook.name).name for notebook in stale)
 
 

@@ -76,10 +76,11 @@ def entry(stage: Callable[..., Any], inputs: Any) -> Path | None:
     Such code can read the notebook's variables, so no key could tell when its result is stale.
     A constant that was given another value is simply part of the key.
     """
-    if any(stage is value for value in stock.changes().values()):
+    changed = stock.changes()
+    if any(stage is value for value in changed.values()):
         return None
     try:
-        constants = stock.changes(imported_modules(stage.__module__))
+        constants = stock.changes(imported_modules(stage.__module__)) if changed else {}
         key = fingerprint(code_fingerprint(stage.__module__), constants, numeric_versions(), inputs)
     except Opaque:
         return None

@@ -30,17 +30,16 @@ from lib.runs.fingerprint import code_fingerprint
 from lib.runs.notebooks import Notebook
 
 COMMAND = make_ipkernel_cmd()  # this interpreter, whichever one the user's own kernel `python3` would start
-# Besides the studies. The last three are imported only when a chapter first needs them.
-IMPORTS = (
-    "ipykernel.kernelapp",
+IMPORTS = (  # besides the studies
     "lib.studies.chapter",
-    "matplotlib.backends.backend_agg",
+    "matplotlib.backends.backend_agg",  # a chapter imports these three only when it needs them
     "pyarrow.parquet",
     "sklearn.decomposition",
+    "ipykernel.kernelapp",  # last, or tqdm would take the template for a notebook, and warn
 )
 
 Fork = Callable[[list[str], str], int]  # from a kernel's arguments and folder to its process number
-OnStart = Callable[[psutil.Process], None]  # is handed the kernel, which can be killed to end the run
+OnStart = Callable[[psutil.Process], None]  # gets the kernel before its first cell; a kill ends the run
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,14 @@ class Kernels:
             source.write_text(notebook.text(), encoding="utf-8")
             # Not the current folder, which could hold another `lib`. A worker may lack the notebook's.
             home = Path(notebook.name).parent
-            manager = self._manager(str(home.resolve() if home.is_dir() else scratch), scratch, on_start)
+            kernels: list[psutil.Process] = []
+            manager = self._manager(str(home.resolve() if home.is_dir() else scratch), scratch, kernels)
             error, running = None, []
+
+            def begin(notebook: Any) -> None:
+                running.append(notebook)
+                on_start(kernels[0])
+
             try:
                 papermill.execute_notebook(
                     source,
@@ -77,7 +82,7 @@ class Kernels:
                     shutdown_kernel="immediate",
                     progress_bar=False,
                     request_save_on_cell_execute=False,  # which would take longer than most cells
-                    on_notebook_start=lambda notebook: running.append(notebook),
+                    on_notebook_start=begin,
                 )
             except papermill.PapermillExecutionError:
                 pass  # the cell's output has it
@@ -87,7 +92,7 @@ class Kernels:
             done = Notebook(notebook.name, Notebook.read(output).content)
             return done.failed(error) if error else done
 
-    def _manager(self, folder: str, scratch: str, on_start: OnStart) -> type[AsyncKernelManager]:
+    def _manager(self, folder: str, scratch: str, started: list[psutil.Process]) -> type[AsyncKernelManager]:
         fork, environment = self.fork, os.environ | self.environment
 
         class Manager(AsyncKernelManager):
@@ -99,7 +104,7 @@ class Kernels:
                 if fork:
                     self.provisioner = _Forking(fork, kernel_spec=self.kernel_spec, parent=self)
                 await super().start_kernel(**options | {"cwd": folder, "env": environment})
-                on_start(psutil.Process(cast(Any, self.provisioner).pid))
+                started.append(psutil.Process(cast(Any, self.provisioner).pid))
 
         return Manager
 
@@ -120,7 +125,7 @@ def warm_kernels(notebooks: Sequence[Notebook], jobs: int, environment: dict[str
 
     with theirs:
         template = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *IMPORTS, *studies],
+            [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), *studies, *IMPORTS],
             # The backend that a kernel would choose before matplotlib is imported.
             env={"MPLBACKEND": "module://matplotlib_inline.backend_inline"} | os.environ | environment,
             pass_fds=[theirs.fileno()],

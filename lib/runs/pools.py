@@ -108,16 +108,28 @@ def side_by_side(
     perform: Callable[[T, OnStart], Notebook], tasks: Sequence[T], jobs: int
 ) -> Generator[tuple[T, Notebook], None, None]:
     """Each task with its notebook, as they end. Closing this kills the kernels, where the work is."""
-    stopped, threads = Event(), ThreadPoolExecutor(jobs)
+    # Jupyter waits half a second for a new kernel, so one more is started, and is held until its turn.
+    stopped, threads = Event(), ThreadPoolExecutor(jobs + 1)
     kernels: list[psutil.Process] = []
+    turns = [Event() for _ in range(len(tasks) + jobs)]
+    waiting = iter(turns)
+    for _ in range(jobs):
+        next(waiting).set()
 
-    def on_start(kernel: psutil.Process) -> None:
-        kernels.append(kernel)
-        if stopped.is_set():
-            _kill(kernel)
+    def take(task: T, turn: Event) -> Notebook:
+        def on_start(kernel: psutil.Process) -> None:
+            kernels.append(kernel)
+            turn.wait()
+            if stopped.is_set():
+                _kill(kernel)
+
+        try:
+            return perform(task, on_start)
+        finally:
+            next(waiting).set()
 
     try:
-        futures = {threads.submit(perform, task, on_start): task for task in tasks}
+        futures = {threads.submit(take, task, turn): task for task, turn in zip(tasks, turns, strict=False)}
         for future in as_completed(futures):
             yield futures.pop(future), future.result()
     finally:

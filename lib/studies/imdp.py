@@ -161,7 +161,7 @@ def experiment(settings: Settings) -> ImdpResults:
     with settings.on_its_threads():
         case, answers = prepare(settings), Answers()
         scores = compare(case, settings)
-        for question in progress(settings.questions, "questions"):
+        for question in settings.questions:
             answers |= QUESTIONS[question](case, settings)
     return ImdpResults(
         origin=case.origin,
