@@ -13,5 +13,9 @@ def test_the_demo_book_from_nothing_and_again(both_versions, timed):
 
 
 def test_make_test(both_versions):
-    old, new = both_versions("make test", "make test BIN=$(dirname $(command -v pytest)) SETUP=", "smoke")
-    assert not any((folder / ".pytest_cache/v/cache/lastfailed").exists() for folder in (old, new))
+    command = "make test BIN=$(dirname $(command -v pytest)) SETUP= PYTEST_ADDOPTS=--junitxml=tests.xml"
+    old, new = (
+        (folder / "tests.xml").read_text().count("<testcase ")
+        for folder in both_versions("make test", command, "smoke")
+    )
+    assert new >= old > 0
