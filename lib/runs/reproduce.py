@@ -134,7 +134,8 @@ def check(recorded: Sequence[Recorded], scratch: Path, pool: Pool) -> Iterator[t
 
 def _comparison(recorded: Recorded, rerun: Record) -> str:
     recipe, record = recorded.recipe, recorded.record
-    both = _side_by_side(recipe, [record], [rerun], "rerun").drop("seconds", level=-1, errors="ignore")
+    both = _side_by_side(recipe, [record], [rerun], "rerun")
+    both = both.drop(["seconds", "found_after"], level=-1, errors="ignore")  # times never repeat
     both["difference"] = both["rerun"] - both["record"]
     equal = np.isclose(both["rerun"], both["record"], rtol=1e-4, atol=1e-9).sum()
     point = ", ".join(f"{name} {record.parameters[name]}" for name in _varied(recipe))
