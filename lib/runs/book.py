@@ -65,8 +65,9 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
                 raise InputError(
                     f"{source.name} failed. {done.error}\nThe notebook as far as it ran is {page}"
                 )
-            stamps.put(source, page)
-            logger.info("%s took %.0f s", source.name, done.record.seconds)
+            record = done.record
+            page.with_suffix(".stamp").write_text(stamps.of(source, record))
+            logger.info("%s took %.0f s", source.name, record.seconds)
     return sorted(Path(notebook.name).name for notebook in stale)
 
 
@@ -90,12 +91,9 @@ class Stamps:
             record, stamp = read_record(page), page.with_suffix(".stamp").read_text()
         except (InputError, FileNotFoundError):  # the page is missing or damaged
             return False
-        return not record.uses_own_files and stamp == self._stamp(source, record)
+        return not record.uses_own_files and stamp == self.of(source, record)
 
-    def put(self, source: Path, page: Path) -> None:
-        page.with_suffix(".stamp").write_text(self._stamp(source, read_record(page)))
-
-    def _stamp(self, source: Path, record: Record) -> str:
+    def of(self, source: Path, record: Record) -> str:
         # A notebook's own parameters may name other data than the environment does.
         return fingerprint(self.shared, self.sources[source], self.data(record.parameters["data_dir"]))
 
