@@ -138,7 +138,7 @@ def reproduce(
     pool, plans = Pool(jobs, scheduler), []
     for recipe in records.recipes(project, name):
         notebook = project / "notebooks" / recipe.notebook
-        runs = [run for grid in recipe.grids for run in plan(notebook, grid, bool(scheduler))]
+        runs = [run for case, grid in recipe.grids for run in plan(notebook, grid, bool(scheduler), case)]
         plans.append((recipe, runs))
     kept, scratch, errors = project / "data/records", project / "_build/reproduce", []
     if check:

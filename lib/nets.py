@@ -26,9 +26,11 @@ PAD, END, UNKNOWN = 0, 1, 2
 _SPECIAL = ("<pad>", "<end>", "<unk>")
 CPU = torch.device("cpu")
 SECONDS_BETWEEN = 20.0  # checkpoints
+STAGES = (0.025, 0.05, 0.1, 0.2, 0.4, 0.7)  # shares of a run, after which its weights can be kept
 
 Net = TypeVar("Net", bound=nn.Module)
 States = dict[str, Tensor]  # of random generators, by the kind of device
+Weights = dict[str, Tensor]
 
 
 @dataclass(frozen=True)
@@ -174,19 +176,24 @@ class TrainState(Generic[Net]):
     net: Net
     checkpoint: Path | None = None
     optimisers: list[torch.optim.Optimizer] = field(default_factory=list)
+    rivals: list[nn.Module] = field(default_factory=list)  # networks that learn beside `net`
     multiplier: Any = None  # a dataclass of numbers, such as `Multiplier`
     memory: dict[str, Any] = field(default_factory=dict)  # tensors, alone or in lists
     curve: list[dict[str, float]] = field(default_factory=list)
+    stages: dict[int, Weights] = field(default_factory=dict)  # of `net`, by the steps done
 
     def adam(self, part: nn.Module, rate: float) -> torch.optim.Optimizer:
         self.optimisers.append(torch.optim.Adam(part.parameters(), lr=rate, fused=True))
         return self.optimisers[-1]
 
-    def steps(self, n_steps: int, label: str) -> Iterator[int]:
+    def steps(self, n_steps: int, label: str, staged: bool = False) -> Iterator[int]:
         """`range(n_steps)`, less the steps that are done. A step may draw only from torch's generators."""
         first, saved_at = self._restore(), time.monotonic()
+        kept = {round(share * n_steps) for share in STAGES} - {n_steps} if staged else set()
         for step in progress(range(first, n_steps), label):
             yield step
+            if step + 1 in kept:
+                self.stages[step + 1] = weights_of(self.net)
             if time.monotonic() - saved_at >= SECONDS_BETWEEN:
                 self._save(step + 1)
                 saved_at = time.monotonic()
@@ -200,6 +207,7 @@ class TrainState(Generic[Net]):
             "multiplier": self.multiplier and asdict(self.multiplier),
             "memory": self.memory,
             "curve": self.curve,
+            "stages": self.stages,
             "generators": generator_states(device_of(self.net)),
         }
         with replacing(self.checkpoint) as draft:
@@ -216,13 +224,19 @@ class TrainState(Generic[Net]):
         for part, weights in zip(self._parts, saved["parts"], strict=True):
             part.load_state_dict(weights)
         self.multiplier = self.multiplier and replace(self.multiplier, **saved["multiplier"])
-        self.memory, self.curve = saved["memory"], saved["curve"]
+        self.memory, self.curve, self.stages = saved["memory"], saved["curve"], saved["stages"]
         set_generator_states(saved["generators"], device_of(self.net))
         return saved["done"]
 
     @property
     def _parts(self) -> list[nn.Module | torch.optim.Optimizer]:
-        return [self.net, *self.optimisers]
+        return [self.net, *self.rivals, *self.optimisers]
+
+
+def weights_of(net: nn.Module) -> Weights:
+    """A copy on the CPU."""
+    packed = {"memory_format": torch.contiguous_format}
+    return {name: value.cpu().clone(**packed) for name, value in net.state_dict().items()}
 
 
 def build(make: Callable[[], Net], seed: int, device: str) -> Net:

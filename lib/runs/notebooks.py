@@ -39,6 +39,7 @@ class Record(BaseModel):
     commit: str | None
     code: str  # a fingerprint of the study's code, then "+" and that of the user's agent, if any
     patched: list[str] = []  # names in `lib` that the notebook changed as it ran
+    case: str | None = None  # its name in the grid of `data/grids/` that asked for it
     hardware: dict[str, Any]
     started: datetime
     seconds: float
@@ -74,7 +75,7 @@ class Record(BaseModel):
         def is_table(value: Any) -> bool:
             return isinstance(value, list) and all(isinstance(row, dict) for row in value)
 
-        unused = {name for name in ("extras", "patched") if not getattr(self, name)}
+        unused = {name for name in ("extras", "patched", "case") if getattr(self, name) in (None, {}, [])}
         fields = json.loads(self.model_dump_json(exclude=unused)).items()
         return "{\n" + ",\n".join(f' "{name}": {field(value)}' for name, value in fields) + "\n}\n"
 

@@ -34,10 +34,12 @@ class Run:
     code: str  # fingerprints that its record must have
     data: str | None  # None for generated data, which the code and the parameters determine
     asked: tuple[str, ...]  # the parameters that were given, which no cell may override
+    case: str | None = None  # its name in a recipe of `recbook reproduce`
 
     @property
     def name(self) -> str:
-        return fingerprint(self.parameters | {"data_dir": self.data})[:12]
+        case = {"case": self.case} if self.case is not None else {}
+        return fingerprint(self.parameters | {"data_dir": self.data} | case)[:12]
 
     def perform(self, kernels: Kernels, on_start: OnStart) -> Notebook:
         """Whatever goes wrong becomes the notebook's `error`, so that the other runs go on."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,19 +26,47 @@ class Recipe:
     notebook: str
     grid: Grid
     labels: dict[str, str]  # the table's names for some methods
-    also: Grid = field(default_factory=dict)  # changes to `grid` that make a second one
+    also: list[Grid] = field(default_factory=list)  # changes to `grid`, each of which makes another one
+    column: str | None = None  # of the table, for the names of `cases`
+    cases: dict[str, Grid] = field(default_factory=dict)  # each makes its changes to all those grids
+    rows: str | None = None  # the records' extra table that the table is made of, in place of their metrics
 
     @property
-    def grids(self) -> list[Grid]:
-        return [self.grid, self.grid | self.also] if self.also else [self.grid]
+    def grids(self) -> list[tuple[str | None, Grid]]:
+        """Each with the name of its case."""
+        parts = [self.grid, *(self.grid | changes for changes in self.also)]
+        if not self.cases:
+            return [(None, part) for part in parts]
+        return [(name, part | changes) for name, changes in self.cases.items() for part in parts]
 
     @classmethod
     def read(cls, path: Path) -> "Recipe":
-        content = read_yaml(path)
-        if not {"notebook", "grid"} <= content.keys() <= {"notebook", "grid", "also", "labels"}:
-            raise InputError(f"{path} must have the keys notebook and grid, and may have also and labels")
-        grid, also = (as_grid(content.get(key, {}), str(path)) for key in ("grid", "also"))
-        return cls(path.stem, content["notebook"], grid, content.get("labels", {}), also)
+        content, optional = read_yaml(path), ("also", "cases", "labels", "rows")
+        if not {"notebook", "grid"} <= content.keys() <= {"notebook", "grid", *optional}:
+            raise InputError(
+                f"{path} must have the keys notebook and grid, and may have {', '.join(optional)}"
+            )
+        also = content.get("also", [])
+        column, cases = _cases(content.get("cases", {None: {}}), path)
+        return cls(
+            name=path.stem,
+            notebook=content["notebook"],
+            grid=as_grid(content["grid"], str(path)),
+            labels=content.get("labels", {}),
+            also=[as_grid(changes, str(path)) for changes in (also if isinstance(also, list) else [also])],
+            column=column,
+            cases=cases,
+            rows=content.get("rows"),
+        )
+
+
+def _cases(content: Any, path: Path) -> tuple[str | None, dict[str, Grid]]:
+    match list(content.items()) if isinstance(content, dict) else None:
+        case [(column, dict(cases))]:
+            return column, {name: as_grid(changes, str(path)) for name, changes in cases.items()}
+    raise InputError(
+        f"{path}: `cases` holds one column's name, and under that each case's changes to the grid"
+    )
 
 
 def recipes(project: Path, name: str) -> list[Recipe]:
@@ -85,6 +114,7 @@ def reproduce(recipe: Recipe, runs: Sequence[Run], records: Path, scratch: Path,
                     continue
                 record = notebook.record
                 record.parameters["data_dir"] = None  # a private path; the fingerprint names the data
+                record.case = run.case
                 write_text(folder / f"{run.name}.json", record.text())
                 done.append(record)
                 with for_now(table):
@@ -134,11 +164,11 @@ def check(recorded: Sequence[Recorded], scratch: Path, pool: Pool) -> Iterator[t
 
 def _comparison(recorded: Recorded, rerun: Record) -> str:
     recipe, record = recorded.recipe, recorded.record
-    both = _side_by_side(recipe, [record], [rerun], "rerun")
+    both = _side_by_side(recipe, [record], [rerun.model_copy(update={"case": record.case})], "rerun")
     both = both.drop(["seconds", "found_after"], level=-1, errors="ignore")  # times never repeat
     both["difference"] = both["rerun"] - both["record"]
     equal = np.isclose(both["rerun"], both["record"], rtol=1e-4, atol=1e-9).sum()
-    point = ", ".join(f"{name} {record.parameters[name]}" for name in _varied(recipe))
+    point = ", ".join(f"{name} {value}" for name, value in _point(recipe, record).items())
     lines = [f"{recipe.name} ({point}): {equal} of {len(both)} figures equal the record's to four digits"]
     if rerun.real_data != record.real_data:
         lines.append("Your data differs from the record's, so other figures are to be expected.")
@@ -161,25 +191,36 @@ def _keep_page(notebook: Notebook, page: Path) -> str | None:
 
 
 def _varied(recipe: Recipe) -> list[str]:
-    several = [name for name, values in recipe.grids[-1].items() if len(values) > 1]
-    return ["seed", *(name for name in several if name not in ("seed", "methods"))]
+    several = [name for _, grid in recipe.grids for name, values in grid.items() if len(values) > 1]
+    return [name for name in dict.fromkeys(["seed", *several]) if name != "methods"]
+
+
+def _point(recipe: Recipe, record: Record) -> dict[str, Any]:
+    """What tells a record from the recipe's others."""
+    case = {recipe.column: record.case or None} if recipe.column else {}
+    return case | {name: record.parameters[name] for name in _varied(recipe)}
 
 
 def records_table(recipe: Recipe, records: Sequence[Record]) -> pd.DataFrame:
-    varied = _varied(recipe)
+    places = {name: place for place, name in enumerate(recipe.cases)}
+
+    def order(record: Record) -> tuple:
+        values = [record.parameters[name] for name in _varied(recipe)]
+        return places.get(record.case or "", 0), values, record.parameters.get("methods", [])
+
     rows = [
         metrics
         | {"method": recipe.labels.get(metrics["method"], metrics["method"])}
-        | {name: record.parameters[name] for name in varied}
+        | _point(recipe, record)
         | {
             "data": record.data["name"],
             "profile": record.parameters["profile"],
             "data_fingerprint": record.real_data,
         }
-        for record in sorted(records, key=lambda record: record.parameters.get("methods", []))
-        for metrics in record.rows
+        for record in sorted(records, key=order)
+        for metrics in (record.extras[recipe.rows] if recipe.rows else record.rows)
     ]
-    return pd.DataFrame(rows).sort_values(varied, kind="stable", ignore_index=True)
+    return pd.DataFrame(rows)
 
 
 def read_records(folder: Path) -> list[Record]:
@@ -187,9 +228,13 @@ def read_records(folder: Path) -> list[Record]:
 
 
 def _answers(record: Record, run: Run, recipe: Recipe) -> bool:
-    """By the grid's own parameters and not by code, so that a refactoring reruns nothing."""
-    names = {*recipe.grid, "profile", "seed", *(recipe.also.keys() & record.parameters.keys())}
-    return all(record.parameters.get(name) == run.parameters[name] for name in names)
+    """By the grid's own parameters and not by code, so that a refactoring reruns nothing.
+
+    A record may be older than a parameter. The grid then gives the value that does what was done before.
+    """
+    names = {"profile", "seed", *(name for _, grid in recipe.grids for name in grid)}
+    names = (names & record.parameters.keys()) | set(_varied(recipe))
+    return record.case == run.case and all(record.parameters.get(n) == run.parameters[n] for n in names)
 
 
 def _side_by_side(
@@ -199,12 +244,11 @@ def _side_by_side(
 
     def means(records: Sequence[Record]) -> pd.Series:
         table = records_table(recipe, records)
-        keys = [
-            name for name in table if name in {"method", "catalogue", *recipe.grids[-1]} - {"seed", "profile"}
-        ]
+        labels = {"method", "catalogue", "sessions", "step", recipe.column, *_varied(recipe)} - {"seed"}
+        keys = [name for name in table if name in labels]
         figures = [
             name for name in table.select_dtypes(float) if name not in keys and not name.endswith("_ci")
         ]
-        return table.groupby(keys, sort=False)[figures].mean().stack().dropna()
+        return table.groupby(keys, sort=False, dropna=False)[figures].mean().stack().dropna()
 
     return pd.concat({"record": means(theirs), heading: means(ours)}, axis=1)

@@ -22,7 +22,7 @@ def settings_of(notebook: Notebook) -> type[Common]:
     return import_module(f"lib.studies.{notebook.study}").Settings
 
 
-def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
+def plan(path: Path, grid: Grid, remote: bool = False, case: str | None = None) -> list[Run]:
     """A study with a `split` scores on validation data, unless the grid or the notebook says otherwise."""
     notebook = Notebook.read(path.resolve()).cleared()
     study = settings_of(notebook)
@@ -54,6 +54,6 @@ def plan(path: Path, grid: Grid, remote: bool = False) -> list[Run]:
             data[source] = None if content is None else fingerprint(content)
         own = settings.own_code()
         code[own] = code.get(own) or settings.code
-        run = Run(notebook, parameters, code[own], data[source], asked)
+        run = Run(notebook, parameters, code[own], data[source], asked, case)
         runs[run.name] = run
     return list(runs.values())

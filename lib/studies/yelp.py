@@ -19,7 +19,7 @@ from lib.nets import Vocabulary, build
 from lib.report.statistics import means
 from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
-from lib.runs.weights import cached_fit
+from lib.runs.weights import cached_fit, cached_stages
 from lib.studies.settings import (
     Common,
     Existing,
@@ -32,7 +32,7 @@ from lib.studies.settings import (
     parameter,
 )
 from lib.textgen.data import Corpus, Reviews, read_own, read_yelp, write_corpus
-from lib.textgen.metrics import score_rater, score_sentences
+from lib.textgen.metrics import SELF_BLEU_SAMPLES, score_flags, score_rater, score_sentences
 from lib.textgen.models import (
     VAE,
     Classifier,
@@ -45,10 +45,14 @@ from lib.textgen.models import (
     interpolation,
     usage,
 )
-from lib.textgen.training import Critics, Reinforce, Tuning, fit_generator, generate_rejecting
+from lib.textgen.outside import check_installed, outside_flags
+from lib.textgen.rewards import Fluency, Overlap, Realness, Reward
+from lib.textgen.training import Reinforce, Tuning, fit_generator, generate_rejecting
 
 MAX_VOCABULARY = 20_000
 FINETUNE_EPOCHS, FINETUNE_RATE = 2, 2e-3
+REALNESS_SENTENCES = 20_000  # real ones, and as many generated, to pretrain that reward
+OUTSIDE_SENTENCES = 1000  # that the outside judge reads of each method, as it is slow
 RECORDED_SAMPLES = 7  # of each method, as in the paper's Table 3
 
 
@@ -67,6 +71,23 @@ class Pretrained:
 class Written(NamedTuple):
     sentences: list[str]
     curve: pd.DataFrame | None = None  # of a method that trains on equation 11
+    stages: dict[int, Writer] | None = None  # its generator, by the steps done
+
+
+def _realness(shared: Pretrained, settings: "Settings") -> Reward:
+    sentences, words = shared.corpus.train.sentences, shared.words
+    rows = settings.data_rng("realness").permutation(len(sentences))[:REALNESS_SENTENCES]
+    generated = cached(generate, shared.vae.decoder, words, len(rows), settings.seed + 1)["sentence"]
+    examples = Reviews(negative=generated.tolist(), positive=[sentences[row] for row in rows])
+    discriminator, _ = _rater(examples, words, settings.seed, settings)
+    return Realness(discriminator, words.encode(sentences, settings.torch_device))
+
+
+REWARDS: dict[str, Callable[[Pretrained, "Settings"], Reward]] = {
+    "language_model": lambda shared, _: Fluency(shared.language_model),
+    "discriminator": _realness,
+    "bleu": lambda shared, _: Overlap(shared.corpus.train.sentences, shared.words),
+}
 
 
 def _real(name: str, shared: Pretrained, settings: "Settings") -> Written:
@@ -135,6 +156,7 @@ class Settings(Common):
     epochs: int = by_profile(3, 3, 5, "Passes over the sentences in pretraining", ge=1, le=1000)
     n_steps: int = by_profile(100, 300, 500, "Steps of REINFORCE, on 64 sentences each", ge=1, le=10_000_000)
     n_samples: int = by_profile(300, 10_000, 10_000, "Sentences scored for each method", ge=10, le=1_000_000)
+    reward: str = from_table(REWARDS, "language_model", "What says how good a sentence is, r(Y)")
     alpha: float = parameter(0.1, "α: the mean chance of a negative sentence that is allowed", ge=0, le=1)
     lambda_max: float = parameter(1.0, "The cap on λ, the price of a negative sentence", ge=0)
     policy_rate: float = parameter(5e-4, "η1: the generator's step size", gt=0, le=1)
@@ -144,7 +166,11 @@ class Settings(Common):
     )
     best_alpha: float = parameter(0.02, "α for the method best", ge=0, le=1)
     best_fluency: float = parameter(
-        -0.15, "Weight of the language model's reward in the method best; below 0 it favours rarer phrases"
+        -0.15, "Weight of the reward in the method best; below 0 it favours rarer phrases"
+    )
+    score_stages: bool = parameter(False, "Also score each generator at six earlier points of its training")
+    outside_judge: bool = parameter(
+        False, "Also count violations with DistilBERT, which needs the extra named judge and a download"
     )
 
     data_fields = ("data_dir", "wanted_file", "unwanted_file", "train_lines", "held_out_lines")
@@ -154,6 +180,8 @@ class Settings(Common):
     def _both_files(self) -> Self:
         if bool(self.wanted_file) != bool(self.unwanted_file):
             raise ValueError("wanted_file and unwanted_file go together: give both")
+        if self.outside_judge:
+            check_installed()
         return self
 
     def read_data(self) -> Corpus | None:
@@ -168,7 +196,7 @@ class Settings(Common):
 
 @dataclass(frozen=True, kw_only=True)
 class YelpResults(Results):
-    """Its extras are `raters`, `latent`, and the first few `samples` of each method."""
+    """Its extras are `raters`, `latent`, the first few `samples` of each method, and on request `stages`."""
 
     samples: pd.DataFrame  # a row for each method and sentence, with its scores
     interpolation: pd.DataFrame  # from a negative sentence to a positive one, through the VAE's z
@@ -181,13 +209,17 @@ def run(settings: Settings) -> pd.DataFrame:
 def experiment(settings: Settings) -> YelpResults:
     with settings.on_its_threads():
         shared = prepare(settings)
-        samples, curves = compare(shared, settings)
+        written = {name: METHODS[name](name, shared, settings) for name in settings.methods}
+        samples, curves = compare(written, shared, settings)
         latent, path = _latent(shared, settings)
+        extras = {"raters": _accuracy(shared, settings), "latent": latent, "samples": _first(samples)}
+        if settings.score_stages:
+            extras["stages"] = _by_stage(written, shared, settings)
         return YelpResults(
             origin=_origin(shared.corpus, settings),
             table=_summary(samples),
             curves=curves,
-            extras={"raters": _accuracy(shared, settings), "latent": latent, "samples": _first(samples)},
+            extras=extras,
             samples=samples,
             interpolation=path,
         )
@@ -210,17 +242,35 @@ def prepare(settings: Settings) -> Pretrained:
     return Pretrained(corpus, words, vae, language_model, constraint, judge)
 
 
-def compare(shared: Pretrained, settings: Settings) -> tuple[pd.DataFrame, pd.DataFrame]:
+def compare(
+    written: dict[str, Written], shared: Pretrained, settings: Settings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each method's sentences with their scores, and its learning curve."""
-    references, known = _references(shared.corpus, settings), shared.corpus.train.sentences
     samples, curves = [], []
-    for name in settings.methods:
-        sentences, curve = METHODS[name](name, shared, settings)
-        scored = cached(score_sentences, sentences, references, known, shared.judge, shared.constraint)
+    for name, (sentences, curve, _) in written.items():
+        scored = _scored(sentences, shared, settings)
+        if settings.outside_judge:
+            flagged = cached(outside_flags, sentences[:OUTSIDE_SENTENCES], settings.torch_device)
+            scored["vr_outside"] = pd.Series(flagged, dtype=float)
         samples.append(scored.assign(method=name))
         if curve is not None:
             curves.append(curve.assign(method=name))
     return pd.concat(samples, ignore_index=True), pd.concat(curves or [pd.DataFrame()], ignore_index=True)
+
+
+def _scored(sentences: list[str], shared: Pretrained, settings: Settings) -> pd.DataFrame:
+    references, known = _references(shared.corpus, settings), shared.corpus.train.sentences
+    return cached(score_sentences, sentences, references, known, shared.judge, shared.constraint)
+
+
+def _by_stage(written: dict[str, Written], shared: Pretrained, settings: Settings) -> pd.DataFrame:
+    """What stopping early would have given: a row for each method that trains, and each number of steps."""
+    n, scored = min(settings.n_samples, SELF_BLEU_SAMPLES), []
+    for name, (_, _, stages) in written.items():
+        for step, generator in (stages or {}).items():
+            sentences = cached(generate, generator, shared.words, n, settings.seed)["sentence"].tolist()
+            scored.append(_scored(sentences, shared, settings).assign(method=name, step=step))
+    return _summary(pd.concat(scored), "step") if scored else pd.DataFrame()
 
 
 def _vocabularies(sentences: list[str]) -> tuple[Vocabulary, Vocabulary]:
@@ -264,17 +314,17 @@ def _tuning(label: str, settings: Settings, alpha: float) -> Tuning:
 
 
 def _tuned(generator: Writer, how: Tuning, shared: Pretrained, settings: Settings) -> Written:
-    critics = Critics(shared.language_model, shared.constraint[0])
-    curve = cached_fit(fit_generator, generator, critics, how, settings.seed)
-    return Written(_samples(generator, shared, settings), curve)
+    reward, constraint = REWARDS[settings.reward](shared, settings), shared.constraint[0]
+    curve, earlier = cached_stages(fit_generator, generator, reward, constraint, how, settings.seed)
+    return Written(_samples(generator, shared, settings), curve, earlier | {how.n_steps: generator})
 
 
 def _samples(generator: Writer, shared: Pretrained, settings: Settings) -> list[str]:
     return cached(generate, generator, shared.words, settings.n_samples, settings.seed)["sentence"].tolist()
 
 
-def _summary(samples: pd.DataFrame) -> pd.DataFrame:
-    table = means(samples.drop(columns="sentence"), by=["method"])
+def _summary(samples: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    table = means(samples.drop(columns="sentence"), by=["method", *keys])
     return table.drop(columns=list(table.filter(regex="distinct._ci")))  # those describe a sample as a whole
 
 
@@ -298,6 +348,11 @@ def _accuracy(shared: Pretrained, settings: Settings) -> pd.DataFrame:
         cached(score_rater, getattr(shared, name), reviews).assign(classifier=name, on=on)
         for name, on, reviews in cases
     ]
+    if settings.outside_judge:
+        _, on, reviews = cases[-1]
+        some = reviews.head(OUTSIDE_SENTENCES)
+        flagged = cached(outside_flags, some.sentences, settings.torch_device)
+        rows.append(score_flags(flagged, some).assign(classifier="outside judge", on=on))
     return pd.concat(rows, ignore_index=True)
 
 

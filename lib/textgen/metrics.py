@@ -39,7 +39,11 @@ def score_sentences(
 
 
 def score_rater(rater: Rater, reviews: Reviews) -> pd.DataFrame:
-    flagged, negative = flags(*rater, reviews.sentences), np.array(reviews.is_negative)
+    return score_flags(flags(*rater, reviews.sentences), reviews)
+
+
+def score_flags(flagged: np.ndarray, reviews: Reviews) -> pd.DataFrame:
+    negative = np.array(reviews.is_negative)
     rates = {"accuracy": flagged == negative, "recall": flagged[negative], "false_alarms": flagged[~negative]}
     return pd.DataFrame([{"sentences": len(negative)} | {name: hits.mean() for name, hits in rates.items()}])
 
@@ -56,7 +60,7 @@ def distinct(sentences: list[str], n: int) -> float:
     return len(different) / max(total, 1)
 
 
-def bleu(samples: Sequence[str], references: Sequence[str]) -> np.ndarray:
+def bleu(samples: Sequence[str], references: Collection[str]) -> np.ndarray:
     """(samples, orders)"""
     most, lengths = _index(frozenset(references), max(ORDERS))
     scores = {sample: _score(sample, _grams(sample, max(ORDERS)), most, lengths) for sample in set(samples)}

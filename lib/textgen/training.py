@@ -13,28 +13,12 @@ from torch.optim import Optimizer
 
 from lib.errors import InputError
 from lib.lagrangian import Multiplier
-from lib.nets import TrainState, Vocabulary, anneal, descend, device_of, lengths, seeded, training
+from lib.nets import TrainState, Vocabulary, anneal, descend, device_of, seeded, training
 from lib.textgen.models import Classifier, Rater, Writer, flags, generate, prior
+from lib.textgen.rewards import Reward
 
 BATCH = 64
 MAX_ROUNDS = 50  # of rejection
-
-
-@dataclass(frozen=True)
-class Critics:
-    """The two fixed networks that score a sentence."""
-
-    language_model: Writer
-    constraint: Classifier
-
-    def reward(self, tokens: Tensor) -> Tensor:
-        """r(Y): a geometric mean over words, or the shortest sentence would win."""
-        log_prob = self.language_model.log_prob(tokens, prior(self.language_model, len(tokens)))
-        return (log_prob / lengths(tokens)).exp()
-
-    def cost(self, tokens: Tensor) -> Tensor:
-        """C(Y): the probability that the sentence is negative."""
-        return self.constraint(tokens).sigmoid()
 
 
 @dataclass(frozen=True)
@@ -61,26 +45,28 @@ class Tuning:
 
 def fit_generator(
     state: TrainState[Writer],
-    critics: Critics,
+    reward: Reward,
+    constraint: Classifier,
     how: Tuning,
     seed: int,
 ) -> None:
     """Equation 11: θ climbs r(Y) - λ C(Y), and λ follows C(Y) - α."""
     policy, pretrained = state.net, copy.deepcopy(state.net)
     adam = state.adam(policy, how.update.rate)
-    state.multiplier = how.multiplier
+    state.multiplier, reward = how.multiplier, reward.started(state)
     with seeded(seed, device_of(policy)), training(policy.lstm):  # no dropout
-        for k in state.steps(how.n_steps, how.label):
+        for k in state.steps(how.n_steps, how.label, staged=True):
             z = prior(policy, BATCH)
             Y = policy.sample(z, policy.max_tokens)
             log_prob = policy.log_prob(Y, z)
             with torch.no_grad():
-                r, C = critics.reward(Y), critics.cost(Y)
+                r, C = reward(Y), constraint(Y).sigmoid()
                 kl = log_prob - pretrained.log_prob(Y, z)
             gain = state.multiplier.penalised(how.fluency * r, C)  # (11)
             anneal(adam, how.update.rate, k / how.n_steps)
             how.update.step(adam, log_prob, gain - how.anchor * kl)  # (8)
             state.multiplier = state.multiplier.updated(C.mean().item())  # (10)
+            reward.learn(Y)  # only if it is a discriminator
             _note(state, k, reward=r, cost=C, kl=kl)
 
 

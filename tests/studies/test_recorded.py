@@ -36,7 +36,7 @@ def test_missing_records_are_named():
 @pytest.mark.parametrize("name", [path.stem for path in sorted(RECORDS.glob("*.csv"))])
 def test_a_committed_table_is_whole_and_made_from_its_records(root, name):
     recipe, records = Recipe.read(root / f"data/grids/{name}.yaml"), recorded.records(name)
-    assert len(records) == sum(len(points(grid)) for grid in recipe.grids)
+    assert len(records) == sum(len(points(grid)) for _, grid in recipe.grids)
     assert all(record.real_data and record.parameters["profile"] == "paper" for record in records)
     assert all(Record.read(record.text().encode(), name) == record for record in records)
     pd.testing.assert_frame_equal(pd.read_csv(RECORDS / f"{name}.csv"), records_table(recipe, records))

@@ -9,7 +9,8 @@ from lib.errors import InputError
 from lib.lagrangian import Multiplier
 from lib.nets import TrainState
 from lib.textgen.models import fit_language_model, generate
-from lib.textgen.training import Critics, Reinforce, Tuning, fit_generator, generate_rejecting
+from lib.textgen.rewards import Fluency
+from lib.textgen.training import Reinforce, Tuning, fit_generator, generate_rejecting
 
 RL = Tuning("", 40, Reinforce(2e-3), Multiplier(alpha=0, step=0, cap=0))
 
@@ -17,8 +18,8 @@ RL = Tuning("", 40, Reinforce(2e-3), Multiplier(alpha=0, step=0, cap=0))
 def tuned(cafe, language_model=None, **changes):
     """The learning curve, and the sentences that the generator then writes."""
     state = TrainState(copy.deepcopy(cafe.vae.decoder))
-    critics = Critics(language_model or cafe.language_model, cafe.constraint)
-    fit_generator(state, critics, replace(RL, **changes), 0)
+    reward = Fluency(language_model or cafe.language_model)
+    fit_generator(state, reward, cafe.constraint, replace(RL, **changes), 0)
     return pd.DataFrame(state.curve), generate(state.net, cafe.words, 2000, 0)["sentence"]
 
 
@@ -56,7 +57,7 @@ def test_the_anchor_holds_the_generator_near_its_start(cafe, tea_lover):
 
 
 def test_the_reward_is_the_geometric_mean_over_words_and_the_end(cafe):
-    reward = Critics(cafe.language_model, cafe.constraint).reward(cafe.words.encode(["tea bad"]))
+    reward = Fluency(cafe.language_model)(cafe.words.encode(["tea bad"]))
     assert reward.item() == pytest.approx((1 / 2 * 1 / 2 * 1) ** (1 / 3), abs=0.03)
 
 
