@@ -114,7 +114,7 @@ class Decoder(nn.Module):
         word, state = torch.full_like(rows, END), None
         for position in range(max_tokens):
             output, state = self.lstm(self._inputs(word[:, None], code), state)
-            word = draw((self.logits(output[:, 0]) / temperature).softmax(-1)) + 1
+            word = draw((self.logits(output[:, 0]) / temperature).softmax(-1), 1)[:, 0] + 1
             tokens[rows, position] = word
             (going,) = torch.where(word != END)
             if not len(going):
@@ -128,11 +128,11 @@ class Decoder(nn.Module):
         return torch.cat([self.embed(previous), code[:, None].expand(-1, previous.shape[1], -1)], -1)
 
 
-def draw(probabilities: Tensor) -> Tensor:
-    """One index for each distribution along the last axis; far faster than `torch.multinomial`."""
+def draw(probabilities: Tensor, n: int) -> Tensor:
+    """`n` indices for each distribution along the last axis; far faster than `torch.multinomial`."""
     cumulative = probabilities.cumsum(-1)
     total = cumulative[..., -1:]
-    return torch.searchsorted(cumulative, total * (1 - torch.rand_like(total)))[..., 0]
+    return torch.searchsorted(cumulative, total * (1 - torch.rand(*total.shape[:-1], n, device=total.device)))
 
 
 def device_of(net: nn.Module) -> torch.device:

@@ -1,21 +1,21 @@
 """The learned constraint C_φ: does this item go against the comments so far? (equation 4, appendix A.2)"""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY
-from lib.dialog.environment import Task, by_turn, column, places
+from lib.dialog.environment import Task, Turns, by_turn, places, tensor
 from lib.dialog.language import Reader
 from lib.dialog.perception import Perception
-from lib.nets import TrainState, descend, mlp
+from lib.nets import TrainState, descend, device_of, mlp, seeded
 
 MEMORY = 20_000  # pairs kept of each set
-STEPS, BATCH = 16, 128  # gradient steps after each batch of sessions, and pairs of each set in a step
+SESSIONS, BATCH = 16, 128  # for each gradient step: the sessions played, and the pairs of each set drawn
 
 
 class Discriminator(nn.Module):
@@ -24,18 +24,26 @@ class Discriminator(nn.Module):
     def __init__(self, perception: Perception, width: int = 256) -> None:
         super().__init__()
         n_values = perception.beliefs.shape[1]
-        self.sizes = [perception.components.shape[1], n_values]
+        self.width, self.sizes = width, [perception.components.shape[1], n_values]
         self.text = nn.Linear(n_values, width, bias=False)
         self.visual = nn.Linear(sum(self.sizes), width)
         self.layers = mlp(width, width // 2, 1)
 
     def forward(self, asked: Tensor, visual: Tensor) -> Tensor:
         """The logit of C_φ."""
+        return self.join(self.of_comments(asked), self.of_items(visual))
+
+    def of_comments(self, asked: Tensor) -> Tensor:
+        return self.text(8 * asked)
+
+    def of_items(self, visual: Tensor) -> Tensor:
         components, beliefs = visual.split(self.sizes, -1)
         # Unscaled, it learns the image features first, and memorises items.
-        visual = torch.cat([components, 8 * beliefs], -1)
-        hidden = self.text(8 * asked) + self.visual(visual)
-        return self.layers(hidden.relu())[..., 0]
+        return self.visual(torch.cat([components, 8 * beliefs], -1))
+
+    def join(self, comments: Tensor, items: Tensor) -> Tensor:
+        """The layers after the first, whose two halves can be computed apart and used many times."""
+        return self.layers((comments + items).relu_())[..., 0]
 
 
 def equation_4(violating: Tensor, respecting: Tensor) -> Tensor:
@@ -73,35 +81,38 @@ torch.serialization.add_safe_globals([Pairs])
 class Dialogues:
     """Played turns as pairs. Comments are pooled by their element-wise maximum."""
 
-    def __init__(self, turns: pd.DataFrame, reader: Reader) -> None:
+    def __init__(self, turns: Turns, reader: Reader) -> None:
         self.turns = turns
-        text = reader(turns["comment"].tolist())
+        text = reader(turns["comment"])
         place = places(turns, text)
         pooled = by_turn(text, place).cummax(0).values
         self.before = F.pad(pooled, (0, 0, 0, 0, 1, 0))[place]  # the comments before each turn's item
         self.after = pooled[place]  # and with the reply to it
-        self.item, self.target = column(turns, "item", text), column(turns, "target", text)
+        self.item, self.target = tensor(turns["item"], text), tensor(turns["target"], text)
 
     def recommendations(self) -> Pairs:
         """Each item after a session's first, with the comments that came before it."""
-        return Pairs(self.before, self.item)[column(self.turns, "turn", self.item) > 1]
+        return Pairs(self.before, self.item)[tensor(self.turns["turn"] > 1, self.item)]
 
     def violates(self) -> Tensor:
         """For each recommendation, whether the item truly lacks something that had been asked for."""
-        return column(self.turns[self.turns["turn"] > 1], "violations", self.item) > 0
+        return tensor(self.turns["violations"][self.turns["turn"] > 1] > 0, self.item)
 
     def new_request(self) -> Tensor:
         """Failed sessions repeat a request for dozens of turns, and would supply most pairs."""
-        new = (self.turns["request"] != EMPTY) & ~self.turns.duplicated(["session", "request"])
-        return torch.tensor(new.to_numpy(), device=self.item.device)
+        session, request = self.turns["session"], self.turns["request"]
+        first = np.unique(session * (request.max() + 2) + request, return_index=True)[1]
+        new = np.zeros(len(request), dtype=bool)
+        new[first] = True
+        return tensor(new & (request != EMPTY), self.item)
 
     def misses_a_request(self, items: Tensor, task: Task) -> Tensor:
         """For each turn, whether its entry in `items` truly lacks something asked for by the turn's end."""
         wanted, offsets = task.labels[self.turns["target"]], task.perception.attributes.offsets
-        requested = (wanted != EMPTY) & (wanted + offsets == self.turns[["request"]].to_numpy())
-        asked = pd.DataFrame(requested).groupby(self.turns["session"].to_numpy()).cummax().to_numpy()
-        misses = (asked & (task.labels[items.cpu().numpy()] != wanted)).any(1)
-        return torch.as_tensor(misses, device=items.device)
+        requested = (wanted != EMPTY) & (wanted + offsets == self.turns["request"][:, None])
+        place = places(self.turns, items)
+        asked = by_turn(tensor(requested, items).long(), place).cumsum(0)[place] > 0
+        return (asked & tensor(task.labels[items.cpu().numpy()] != wanted, items)).any(1)
 
 
 def by_assumption_1(played: Dialogues, task: Task) -> tuple[Pairs, Pairs]:
@@ -133,12 +144,12 @@ class OnlineLearner:
     Equation 9 as printed climbs the Lagrangian instead, which would teach C_φ to see no violation.
     """
 
-    def __init__(self, state: TrainState, task: Task, sets: str, rate: float) -> None:
+    def __init__(self, state: TrainState, task: Task, sets: str, rate: float, seed: int) -> None:
         self.state, self.task, self.sets = state, task, SETS[sets]
         self.net = state.net.discriminator
         self.optimiser = state.adam(self.net, rate)
         none = Pairs(task.perception.beliefs[:0].clone(), task.perception.predicted[:0, 0].clone())
-        state.memory["pairs"] = [none, none]
+        state.memory |= {"pairs": [none, none], "seed": (seed + 1) * 1_000_003}
 
     @property
     def memory(self) -> list[Pairs]:
@@ -146,12 +157,18 @@ class OnlineLearner:
         return self.state.memory["pairs"]
 
     def learn(self, played: Dialogues) -> float:
-        """Returns the mean loss."""
+        """Returns the mean loss. Its random numbers are its own, and leave the policy's as they are."""
+        self.state.memory["seed"] += 1
+        with seeded(self.state.memory["seed"], device_of(self.net)):
+            return self._learn(played)
+
+    def _learn(self, played: Dialogues) -> float:
         fresh = self.sets(played, self.task)
         self.memory[:] = [(old + new)[-MEMORY:] for old, new in zip(self.memory, fresh, strict=True)]
         if not all(self.memory):
             return float("nan")
-        return float(np.mean([self._step() for _ in range(STEPS)]))
+        n_steps = math.ceil((played.turns["session"].max() + 1) / SESSIONS)
+        return float(np.mean([self._step() for _ in range(n_steps)]))
 
     def _step(self) -> float:
         violating, respecting = (pairs[torch.randint(len(pairs), (BATCH,))] for pairs in self.memory)

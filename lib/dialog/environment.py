@@ -1,6 +1,7 @@
 """Sessions: simulated users who look for an item, an agent that serves them, and their scores (section 5.1).
 
-Played sessions are a table, `turns`, with a row for each turn. The last functions lay it out as tensors.
+Played sessions are a table, `turns`, with a row for each turn. In training it is a dictionary of arrays,
+as a DataFrame would cost more than a small batch does. The last functions lay it out as tensors.
 """
 
 import string
@@ -27,6 +28,8 @@ MAX_TURNS = 50
 FAILURE_REWARD = -3.0
 EVALUATION_BATCH = 500  # sessions; bounds an agent's (sessions, items) array of scores
 
+Turns = dict[str, np.ndarray]
+
 
 @dataclass(frozen=True)
 class Task:
@@ -43,6 +46,18 @@ class Task:
     def shelf(self) -> Perception:
         """Its name in the kit of a user's own agent."""
         return self.perception
+
+    def reward(self, item: np.ndarray, target: np.ndarray) -> np.ndarray:
+        """Section 5.1. Features have length 1, so the two terms are of like size, as the paper intends."""
+        features, predicted = self._arrays
+        difference = features[item]
+        difference -= features[target]  # in place, as new arrays of this size are most of a turn's time
+        visual = np.sqrt(np.vecdot(difference, difference))
+        return -visual - self.lambda_att * (predicted[item] != predicted[target]).sum(1)
+
+    @cached_property
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.perception.features.cpu().numpy(), self.perception.predicted.cpu().numpy()
 
 
 class ShoppingEnv(VectorEnv):
@@ -75,8 +90,6 @@ class ShoppingEnv(VectorEnv):
         )
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-        self._features = task.perception.features.cpu().numpy()
-        self._predicted = task.perception.predicted.cpu().numpy()
         self._offsets = task.perception.attributes.offsets
         self._target, self._item, self._turns = np.zeros((3, num_envs), dtype=np.int64)
         self._shown = np.zeros((num_envs, MAX_TURNS, k), dtype=np.int64)
@@ -115,7 +128,7 @@ class ShoppingEnv(VectorEnv):
 
         failed = ~self._found & (self._turns == MAX_TURNS)
         reward = np.zeros(self.num_envs)
-        reward[live] = self.visual_reward(item, self._target[live]) + FAILURE_REWARD * failed[live]
+        reward[live] = self.task.reward(item, self._target[live]) + FAILURE_REWARD * failed[live]
         return (
             self._observation(),
             reward,
@@ -123,14 +136,6 @@ class ShoppingEnv(VectorEnv):
             failed,
             {"violations": violations, "request": request},
         )
-
-    def visual_reward(self, item: np.ndarray, target: np.ndarray) -> np.ndarray:
-        """Section 5.1. Features have length 1, so the two terms are of like size, as the paper intends."""
-        difference = self._features[item]
-        difference -= self._features[target]  # in place, as new arrays of this size are most of a turn's time
-        visual = np.sqrt(np.square(difference, out=difference).sum(1))
-        attributes = (self._predicted[item] != self._predicted[target]).sum(1)
-        return -visual - self.task.lambda_att * attributes
 
     def _show(self, live: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The item that each user reacts to, and which of its attributes are wrong."""
@@ -186,7 +191,7 @@ def first_free(ranked: np.ndarray, barred: np.ndarray, k: int) -> np.ndarray:
     return np.take_along_axis(ranked, np.argsort(taken, axis=1, kind="stable")[:, :k], 1)
 
 
-def play(env: ShoppingEnv, agent: Agent, seed: int) -> pd.DataFrame:
+def play(env: ShoppingEnv, agent: Agent, seed: int) -> Turns:
     """One batch of sessions to their end: a row for each turn, in order of turn and then session.
 
     A row holds the item shown, its reward and violations, and the comment that it drew (none if `found`).
@@ -224,7 +229,7 @@ def play(env: ShoppingEnv, agent: Agent, seed: int) -> pd.DataFrame:
                 f"(sessions, k), and gave {chosen.dtype} in the shape {chosen.shape}"
             )
         actions[live] = chosen
-    return pd.DataFrame({name: np.concatenate([turn[name] for turn in turns]) for name in turns[0]})
+    return {name: np.concatenate([turn[name] for turn in turns]) for name in turns[0]}
 
 
 @dataclass(frozen=True)
@@ -241,30 +246,34 @@ def play_sessions(agent: Agent, task: Task, sessions: Sessions) -> pd.DataFrame:
     with seeded(sessions.agent_seed, task.perception.beliefs.device):
         for first in progress(range(0, sessions.number, EVALUATION_BATCH), "evaluation"):
             env = ShoppingEnv(task, min(EVALUATION_BATCH, sessions.number - first))
-            turns = play(env, agent, sessions.users_seed + first)
+            turns = pd.DataFrame(play(env, agent, sessions.users_seed + first))
             played.append(turns.assign(session=turns["session"] + first))
     return pd.concat(played, ignore_index=True)
 
 
-def session_scores(turns: pd.DataFrame) -> pd.DataFrame:
+def session_scores(turns: Turns | pd.DataFrame) -> pd.DataFrame:
     """A row for each session: success within 10, 20 and 30 turns, turns used (NI) and violations (NV)."""
-    sessions = turns.groupby("session")
-    ni, found = sessions["turn"].max(), sessions["found"].any()
+    names, session = np.unique(turns["session"], return_inverse=True)
+    ni, found = np.bincount(session), np.bincount(session, turns["found"]) > 0
     successes = {f"sr{limit}": (found & (ni <= limit)).astype(float) for limit in (10, 20, 30)}
-    return pd.DataFrame({**successes, "ni": ni, "nv": sessions["violations"].sum()})
+    nv = np.bincount(session, turns["violations"]).astype(int)
+    return pd.DataFrame({**successes, "ni": ni, "nv": nv}, pd.Index(names, name="session"))
+
+
+def as_arrays(turns: pd.DataFrame) -> Turns:
+    return {name: turns[name].to_numpy() for name in turns}
 
 
 Places = tuple[Tensor, Tensor]  # each row's turn, counted from 0, and session
 
 
-def column(turns: pd.DataFrame, name: str, like: Tensor) -> Tensor:
-    values = turns[name].to_numpy()
+def tensor(values: np.ndarray, like: Tensor) -> Tensor:
     kind = torch.float32 if values.dtype.kind == "f" else None  # Apple's GPUs have no float64
     return torch.tensor(values, dtype=kind, device=like.device)
 
 
-def places(turns: pd.DataFrame, like: Tensor) -> Places:
-    return column(turns, "turn", like) - 1, column(turns, "session", like)
+def places(turns: Turns, like: Tensor) -> Places:
+    return tensor(turns["turn"] - 1, like), tensor(turns["session"], like)
 
 
 def by_turn(values: Tensor, place: Places) -> Tensor:

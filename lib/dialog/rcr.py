@@ -3,25 +3,30 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import pandas as pd
 import torch
 from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 
-from lib.dialog.discriminator import Dialogues, Discriminator, OnlineLearner
-from lib.dialog.environment import Sessions, ShoppingEnv, Task, play, play_sessions, session_scores
+from lib.dialog.discriminator import Dialogues, Discriminator, OnlineLearner, Pairs
+from lib.dialog.environment import Sessions, ShoppingEnv, Task, Turns, play, play_sessions, session_scores
 from lib.dialog.language import Reader
+from lib.dialog.muon import Muon
 from lib.dialog.perception import Perception
 from lib.dialog.recommender import Choice, Policy, Recommender
 from lib.dialog.updates import Decisions, PolicyUpdate, supervised_steps
 from lib.lagrangian import Multiplier
 from lib.nets import TrainState, anneal, device_of, seeded, training
 
-BATCH = 256  # sessions between updates
+BATCH = 256  # sessions between updates, in pretraining
 START_RATE = 5e-3
 CHECKS = 25  # points on the discriminator's learning curve
+OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, fused=True),
+    "muon": Muon,
+}
 
 
 class Networks(nn.Module):
@@ -38,15 +43,18 @@ class Networks(nn.Module):
 class Batch:
     """Sessions that `agent` has just played."""
 
-    turns: pd.DataFrame
+    turns: Turns
     agent: Recommender
+    task: Task
     size: int  # its sessions
     done: int  # those of the run so far, with these
+    own_draws: bool = False  # see `Decisions.as_drawn`
 
     @cached_property
     def decisions(self) -> Decisions:
         """As the policy learns from them."""
-        return Decisions.of(self.turns, self.agent)
+        shown = Decisions.of(self.turns, self.agent)
+        return shown.as_drawn(self.agent.steps, self.task) if self.own_draws else shown
 
     @cached_property
     def dialogues(self) -> Dialogues:
@@ -70,13 +78,14 @@ class Constraint:
 class LearnedCost(OnlineLearner):
     """The discriminator, as the constraint of Algorithm 1."""
 
-    def __init__(self, state: TrainState[Networks], task: Task, constraint: Constraint) -> None:
-        super().__init__(state, task, constraint.sets, constraint.rate)
+    def __init__(self, state: TrainState[Networks], task: Task, constraint: Constraint, seed: int) -> None:
+        super().__init__(state, task, constraint.sets, constraint.rate, seed)
         self.per_session = constraint.per_session
 
     def costs(self, batch: Batch) -> tuple[Tensor, float]:
         """Each decision's c_t, and the estimate of J_C."""
-        cost = batch.dialogues.recommendations().costs(self.net, self.task.perception)
+        pairs = Pairs(batch.dialogues.recommendations().asked, batch.decisions.item)
+        cost = pairs.costs(self.net, self.task.perception)
         weights = batch.decisions.share_of_session() if self.per_session else torch.ones_like(cost)
         return weights * cost, float(cost @ weights / weights.sum())
 
@@ -106,29 +115,34 @@ class Training:
     """The inputs of Algorithm 1."""
 
     n_sessions: int
+    batch_size: int  # sessions between updates
     rate: float  # η1
     update: PolicyUpdate
     choice: Choice
     constraint: Constraint | None = None
+    own_draws: bool = False  # the policy is credited with what it drew, and not with what was shown
+    optimiser: str = "adam"  # the policy's; a name in `OPTIMISERS`
 
 
 def fit_policy(state: TrainState[Networks], task: Task, reader: Reader, how: Training, seed: int) -> None:
     """Sets up Algorithm 1 and runs it."""
-    nets = state.net
-    optimiser, discriminator = state.adam(nets.policy, how.rate), None
+    nets, discriminator = state.net, None
+    optimiser = OPTIMISERS[how.optimiser](nets.policy.parameters(), how.rate)
+    state.optimisers.append(optimiser)
     if how.constraint:
-        discriminator = LearnedCost(state, task, how.constraint)
+        discriminator = LearnedCost(state, task, how.constraint, seed)
         state.multiplier = how.constraint.multiplier
 
     def update_policy(batch: Batch, reward: Tensor) -> None:
-        anneal(optimiser, how.rate, (batch.done - BATCH) / how.n_sessions)
+        anneal(optimiser, how.rate, (batch.done - batch.size) / how.n_sessions)
         decisions = replace(batch.decisions, reward=reward)
         how.update(nets.policy, optimiser, decisions, batch.done / how.n_sessions)
 
-    agent = nets.agent(task, reader, how.choice)
-    batches = play_batches(state, task, agent, how.n_sessions, "RCR" if how.constraint else "RL")
+    agent, label = nets.agent(task, reader, how.choice), "RCR" if how.constraint else "RL"
+    batches = play_batches(state, task, agent, how.n_sessions, label, how.batch_size, staged=True)
+    credited = (replace(batch, own_draws=how.own_draws) for batch in batches)
     with seeded(seed + 1, device_of(nets)), training(nets):
-        algorithm_1(state, batches, update_policy, discriminator)
+        algorithm_1(state, credited, update_policy, discriminator)
 
 
 def fit_start(state: TrainState[Networks], task: Task, reader: Reader, n_sessions: int, seed: int) -> None:
@@ -150,12 +164,12 @@ def fit_discriminator(
     sets: str,
     rate: float,
     n_sessions: int,
-    probe: tuple[pd.DataFrame, Perception],
+    probe: tuple[Turns, Perception],
     seed: int,
 ) -> None:
     """Beside a frozen policy. `probe` is held-out turns and their items; nothing learns or stops by it."""
     nets = state.net
-    learner = OnlineLearner(state, task, sets, rate)
+    learner = OnlineLearner(state, task, sets, rate, seed)
     turns, perception = probe
     held_out = Dialogues(turns, reader)
     pairs, violates = held_out.recommendations(), held_out.violates().cpu()
@@ -173,17 +187,23 @@ def fit_discriminator(
 
 
 def play_batches(
-    state: TrainState, task: Task, agent: Recommender, n_sessions: int, label: str
+    state: TrainState,
+    task: Task,
+    agent: Recommender,
+    n_sessions: int,
+    label: str,
+    size: int = BATCH,
+    staged: bool = False,
 ) -> Iterator[Batch]:
     """From where `state` left off. A batch with no decision in it is left out."""
-    env = ShoppingEnv(task, BATCH)
-    for number in state.steps(math.ceil(n_sessions / BATCH), label):
-        done = number * BATCH
-        if n_sessions - done < BATCH:
+    env = ShoppingEnv(task, size)
+    for number in state.steps(math.ceil(n_sessions / size), label, staged):
+        done = number * size
+        if n_sessions - done < size:
             env = ShoppingEnv(task, n_sessions - done)
         turns = play(env, agent, int(torch.randint(2**62, ())))
-        if agent.actions:
-            yield Batch(turns, agent, env.num_envs, done + env.num_envs)
+        if agent.steps:
+            yield Batch(turns, agent, task, env.num_envs, done + env.num_envs)
 
 
 def evaluate(nets: Networks, task: Task, reader: Reader, choice: Choice, sessions: Sessions) -> pd.DataFrame:

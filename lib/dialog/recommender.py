@@ -1,22 +1,21 @@
-"""The paper's recommender (section 3.2): its policy, the nearest items, and rejecting or matching those."""
+"""The paper's recommender (section 3.2): its policy, and how the policy's values become the items shown."""
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from lib.dialog.catalogue import EMPTY
 from lib.dialog.discriminator import Discriminator
-from lib.dialog.environment import MAX_TURNS, Turn, by_turn, first_free
+from lib.dialog.environment import Turn, by_turn, tensor
 from lib.dialog.language import Reader
+from lib.dialog.neighbours import Neighbours
 from lib.dialog.perception import Categoricals, Perception
+from lib.dialog.rejection import Draws, Screen, reject
 from lib.nets import draw, mlp
-
-GROUP = 32  # items whose best stands for all in the first round of a search
-KEPT = 2**24  # item numbers remembered, at most
 
 
 class Policy(nn.Module):
@@ -66,50 +65,6 @@ def log_prob(log_probs: Tensor, values: Tensor) -> Tensor:
     return log_probs.gather(2, values[..., None]).sum((1, 2))
 
 
-class Neighbours:
-    """Finds the items whose predicted attributes are nearest to given values.
-
-    A policy soon draws the same few thousand combinations of values again, so answers are kept.
-    """
-
-    def __init__(self, perception: Perception, depth: int) -> None:
-        self.depth = min(depth, len(perception))
-        self._offsets = perception.attributes.offsets
-        n_attributes = len(self._offsets)
-        # The largest v·b - |b|²/2 is the least Euclidean distance between values v and beliefs b.
-        closeness = perception.beliefs - perception.beliefs.square().sum(1, keepdim=True) / (2 * n_attributes)
-        # One more matching label outweighs any difference in closeness.
-        matches = 2 * n_attributes * perception.one_hot(perception.predicted)
-        table = torch.cat([closeness, matches, torch.zeros_like(matches[:, :1])], 1).T
-        self._table = F.pad(table, (0, -len(perception) % GROUP), value=-1e6).contiguous()
-        self._known: dict[bytes, np.ndarray] = {}
-
-    def __call__(self, values: np.ndarray, required: np.ndarray | None = None) -> np.ndarray:
-        """(rows, depth) items, nearest first. Those that match most `required` labels precede the rest."""
-        terms = values + self._offsets
-        if required is not None:
-            n_values = len(self._table) // 2
-            terms = np.hstack([terms, np.where(required < 0, n_values, required + self._offsets) + n_values])
-        keys = np.ascontiguousarray(terms, np.int32).view(f"V{4 * terms.shape[1]}")[:, 0].tolist()
-        if len(self._known) * self.depth > KEPT:
-            self._known.clear()
-        new = {key: row for row, key in enumerate(keys) if key not in self._known}
-        if new:
-            queries = torch.as_tensor(terms[list(new.values())], device=self._table.device)
-            found = torch.cat([self._search(part) for part in queries.split(16)])
-            self._known.update(zip(new, found.int().cpu().numpy(), strict=True))
-        return np.array([self._known[key] for key in keys], dtype=np.int64)
-
-    def _search(self, terms: Tensor) -> Tensor:
-        scores = F.embedding_bag(terms, self._table, mode="sum")  # (rows, items)
-        grouped = scores.view(len(terms), GROUP, -1)
-        n_groups = grouped.shape[2]
-        # The best items all lie in the groups with the best maxima. Sorting only those is much faster.
-        groups = grouped.amax(1).topk(min(self.depth, n_groups), sorted=False).indices
-        items = (groups[:, :, None] + n_groups * torch.arange(GROUP, device=terms.device)).flatten(1)
-        return items.gather(1, scores.gather(1, items).topk(self.depth).indices)
-
-
 @dataclass(frozen=True)
 class Choice:
     """How the policy's attribute values become items."""
@@ -118,6 +73,15 @@ class Choice:
     retries: int = 0  # how often a choice that the discriminator rejects is made again
     threshold: float = 0.5  # C_φ above this rejects
     greedy: bool = False  # the most probable values in place of a sample
+
+
+class Step(NamedTuple):
+    """What the policy did in a turn, for learning from it. A row for each session."""
+
+    state: Tensor  # s_t
+    log_probs: Tensor
+    first: Draws  # its own
+    shown: Draws  # the same, unless matching or rejection replaced it
 
 
 class Recommender:
@@ -132,77 +96,67 @@ class Recommender:
         choice: Choice,
         k: int,
     ) -> None:
-        self.policy, self.discriminator, self.perception, self.reader = (
-            policy,
-            discriminator,
-            perception,
-            reader,
-        )
+        self.policy, self.discriminator = policy, discriminator
+        self.perception, self.reader = perception, reader
         self.choice, self.k = choice, k
-        self._nearest = Neighbours(perception, depth=(MAX_TURNS + choice.retries) * k)
+        self.nearest = Neighbours(perception)
         self._predicted = perception.predicted.cpu().numpy()
 
     def begin(self, n_sessions: int) -> None:
         self._state = self.perception.visual.new_zeros(2, n_sessions, self.policy.tracker.hidden_size)
-        self._asked = self.perception.visual.new_zeros(n_sessions, self.perception.beliefs.shape[1])
         self._required = np.full((n_sessions, self._predicted.shape[1]), EMPTY)
-        self.actions: list[np.ndarray] = []  # the values behind each turn's items, for the policy gradient
+        if self.choice.retries:
+            self._screen = Screen(self.discriminator, self.perception, n_sessions)
+        self.steps: list[Step] = []
 
     @torch.inference_mode()
     def recommend(self, turn: Turn) -> np.ndarray:
-        session, text = self._tensor(turn.session), self.reader(turn.comment)
-        inputs = self.policy.inputs(self.perception.visual[self._tensor(turn.item)], text)
-        self._state[:, session] = state = self.policy.step(inputs, self._state[:, session])
-        probs = self.policy.actor(state[0]).exp()
-        values, items = self.propose(probs, turn.shown)
+        text = self.reader(turn.comment)
+        session, visual = tensor(turn.session, text), self.perception.visual[tensor(turn.item, text)]
+        self._state[:, session] = state = self.policy.step(
+            self.policy.inputs(visual, text), self._state[:, session]
+        )
+        log_probs = self.policy.actor(state[0])
+        first = shown = Draws(*(part[:, 0] for part in self.propose(log_probs, turn.shown, 1)))
         if self.choice.naive:
-            self._match(values, items, text, turn)
+            shown = self._match(shown, text, turn)
         if self.choice.retries:
-            self._asked[session] = asked = torch.maximum(self._asked[session], text)
-            self._reject(values, items, probs, asked, turn.shown)
-        self.actions.append(values)
-        return items
+            shown = self._reject(shown, log_probs, text, turn)
+        self.steps.append(Step(state[0], log_probs, first, shown))
+        return shown.items
 
     def propose(
         self,
-        probs: Tensor,  # (sessions, attributes, values)
+        log_probs: Tensor,  # (sessions, attributes, values)
         barred: np.ndarray,  # (sessions, any) items that may not be shown
-    ) -> tuple[np.ndarray, np.ndarray]:
+        n_draws: int,
+    ) -> Draws:
         """A value for each attribute, and the k items nearest to those."""
-        chosen = probs.argmax(2) if self.choice.greedy else draw(probs)
-        values = chosen.cpu().numpy()
-        return values, first_free(self._nearest(values), barred, self.k)
+        if self.choice.greedy:
+            chosen = log_probs.argmax(2, keepdim=True).repeat(1, 1, n_draws)
+        else:
+            chosen = draw(log_probs.exp(), n_draws)
+        values = chosen.transpose(1, 2).cpu().numpy()
+        return Draws(values, self.nearest(values, barred, self.k))
 
-    def _match(self, values: np.ndarray, items: np.ndarray, text: Tensor, turn: Turn) -> None:
-        """Choose again, in place, where a predicted label differs from a request."""
+    def _match(self, drawn: Draws, text: Tensor, turn: Turn) -> Draws:
+        """With other items where a predicted label differs from a request."""
         attribute, label = self.perception.attributes.split(text.argmax(1).cpu().numpy())
         self._required[turn.session, attribute] = label
-        required = self._required[turn.session]
-        rows = ((self._predicted[items] != required[:, None]) & (required[:, None] != EMPTY)).any((1, 2))
+        values, items, required = drawn.values, drawn.items.copy(), self._required[turn.session][:, None]
+        rows = ((self._predicted[items] != required) & (required != EMPTY)).any((1, 2))
         if rows.any():
-            items[rows] = first_free(self._nearest(values[rows], required[rows]), turn.shown[rows], self.k)
+            items[rows] = self.nearest(values[rows, None], turn.shown[rows], self.k, required[rows])[:, 0]
+        return Draws(values, items)
 
-    def _reject(
-        self, values: np.ndarray, items: np.ndarray, probs: Tensor, asked: Tensor, barred: np.ndarray
-    ) -> None:
-        """Choose again, in place, where the discriminator objects. If it always does, keep the least bad."""
-        cost = self._cost(asked, items)
-        rows, tried = np.arange(len(items)), items
-        for _ in range(self.choice.retries):
-            again = cost[rows] > self.choice.threshold
-            rows, barred = rows[again], np.hstack([barred, tried])[again]
-            if not len(rows) or barred.shape[1] + self.k > len(self.perception):
-                break
-            drawn, tried = self.propose(probs[self._tensor(rows)], barred)
-            new_cost = self._cost(asked[self._tensor(rows)], tried)
-            better = new_cost < cost[rows]
-            changed = rows[better]
-            values[changed], items[changed], cost[changed] = drawn[better], tried[better], new_cost[better]
-
-    def _cost(self, asked: Tensor, items: np.ndarray) -> np.ndarray:
-        """C_φ, averaged over the k items."""
-        visual = self.perception.visual[self._tensor(items)]
-        return self.discriminator(asked[:, None], visual).sigmoid().mean(1).cpu().numpy()
-
-    def _tensor(self, numbers: np.ndarray) -> Tensor:
-        return torch.as_tensor(numbers, device=self.perception.visual.device)
+    def _reject(self, drawn: Draws, log_probs: Tensor, text: Tensor, turn: Turn) -> Draws:
+        self._screen.hear(turn.session, text)
+        room = (len(self.perception) - turn.shown.shape[1]) // self.k
+        return reject(
+            drawn,
+            turn.shown,
+            propose=lambda rows, barred, n: self.propose(log_probs[tensor(rows, text)], barred, n),
+            cost_of=lambda rows, items: self._screen(turn.session[rows], items),
+            threshold=self.choice.threshold,
+            most=min(1 + self.choice.retries, room),
+        )

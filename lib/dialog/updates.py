@@ -1,22 +1,20 @@
-"""Gradient steps on the policy from a batch of sessions: by PPO (equation 8), and with supervision."""
+"""Gradient steps on the policy from a batch of sessions: equation 8 in two ways, and with supervision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.optim import Optimizer
 
-from lib.dialog.environment import MAX_TURNS, Places, by_turn, column, places
+from lib.dialog.environment import MAX_TURNS, Places, Task, Turns, by_turn, places, tensor
 from lib.dialog.perception import label_loss
-from lib.dialog.recommender import Policy, Recommender, log_prob
+from lib.dialog.recommender import Policy, Recommender, Step, log_prob
 from lib.nets import descend
 
-CLIP = 0.2  # the trust region Γ_θ
-GAE = 0.8  # the decay of generalised advantage estimates
+CLIP = 0.2  # PPO's trust region
 MINIBATCH = 32  # sessions in a gradient step
 
 
@@ -27,25 +25,52 @@ class Decisions:
     place: Places
     visual: Tensor  # c_vis
     text: Tensor  # c_txt
+    state: Tensor  # s_t, as it was then
+    log_probs: Tensor  # and π(· | s_t)
     action: Tensor  # a value for each attribute
+    item: Tensor  # whose reward and cost the action is credited with
     reward: Tensor
     target: Tensor
     privileged: Tensor  # for the critic alone: the time, the last reward and the mean of those so far
 
     @classmethod
-    def of(cls, turns: pd.DataFrame, agent: Recommender) -> Self:
+    def of(cls, turns: Turns, agent: Recommender) -> Self:
         """From the sessions that `agent` has just played."""
-        seen = turns[turns["turn"] < turns.groupby("session")["turn"].transform("max")]
-        chosen, text = turns[turns["turn"] > 1], agent.reader(seen["comment"].tolist())
-        mean = seen.groupby("session")["reward"].cumsum() / seen["turn"]
+        seen, chosen = ~turns["found"] & (turns["turn"] < MAX_TURNS), turns["turn"] > 1
+        text = agent.reader(turns["comment"][seen])
+        place, reward = places(turns, text), tensor(turns["reward"], text)
+        number = place[0] + 1
+        mean = by_turn(reward, place).cumsum(0)[place] / number
+        rows = tensor(seen, text)
         return cls(
-            place=places(seen, text),
-            visual=agent.perception.visual[column(seen, "item", text)],
+            place=(place[0][rows], place[1][rows]),
+            visual=agent.perception.visual[tensor(turns["item"][seen], text)],
             text=text,
-            action=torch.as_tensor(np.concatenate(agent.actions), device=text.device),
-            reward=column(chosen, "reward", text),
-            target=column(chosen, "target", text),
-            privileged=text.new_tensor(np.stack([seen["turn"] / MAX_TURNS, seen["reward"], mean], 1)),
+            state=torch.cat([step.state for step in agent.steps]),
+            log_probs=torch.cat([step.log_probs for step in agent.steps]),
+            action=tensor(np.concatenate([step.shown.values for step in agent.steps]), text),
+            item=tensor(turns["item"][chosen], text),
+            reward=tensor(turns["reward"][chosen], text),
+            target=tensor(turns["target"][chosen], text),
+            privileged=torch.stack([number / MAX_TURNS, reward, mean], 1)[rows],
+        )
+
+    def as_drawn(self, steps: list[Step], task: Task) -> Self:
+        """With the policy's own draws, where others were shown in their place.
+
+        Equation 6 is a mean over a ~ π. An item that rejection picked is no such sample, and a policy
+        that is credited with it never learns what it did wrong.
+        """
+        values, items = (np.concatenate(part) for part in zip(*(step.first for step in steps), strict=True))
+        replaced = (items != np.concatenate([step.shown.items for step in steps])).any(1)
+        shown, target = self.item.cpu().numpy(), self.target.cpu().numpy()[replaced]
+        change = np.zeros(len(shown))  # so that a failure keeps its penalty
+        change[replaced] = task.reward(items[replaced, 0], target) - task.reward(shown[replaced], target)
+        return replace(
+            self,
+            action=tensor(values, self.text),
+            item=tensor(np.where(replaced, items[:, 0], shown), self.text),
+            reward=self.reward + tensor(change, self.text),
         )
 
     def __getitem__(self, rows: Tensor) -> Self:
@@ -61,16 +86,19 @@ class Decisions:
         """The policy's log-probabilities, and the critic's estimate of the discounted mean reward."""
         state = policy.track(policy.inputs(self.visual, self.text), *self.place)
         # Detached, so that fitting the baseline does not move the policy out of its trust region.
-        return policy.actor(state), policy.critic(torch.cat([state.detach(), self.privileged], 1))[:, 0]
+        return policy.actor(state), self.value(policy, state.detach())
 
-    def advantages(self, value: Tensor, discount: float) -> Tensor:
+    def value(self, policy: Policy, state: Tensor) -> Tensor:
+        return policy.critic(torch.cat([state, self.privileged], 1))[:, 0]
+
+    def advantages(self, value: Tensor, discount: float, decay: float) -> Tensor:
         """Generalised advantage estimates. Rewards are scaled by 1 - discount, so values keep their size."""
         values = by_turn(value, self.place)
         errors = (1 - discount) * by_turn(self.reward, self.place) - values
         errors[:-1] += discount * values[1:]
         turns = torch.arange(len(errors), device=errors.device)
-        decay = ((discount * GAE) ** (turns - turns[:, None]).clamp(min=0)).triu()
-        return (decay @ errors)[self.place]
+        weights = ((discount * decay) ** (turns - turns[:, None]).clamp(min=0)).triu()
+        return (weights @ errors)[self.place]
 
     def share_of_session(self) -> Tensor:
         """1 / T, for a session of T decisions."""
@@ -86,21 +114,47 @@ class PolicyUpdate(Protocol):
 
 
 @dataclass(frozen=True)
+class Equation6:
+    """The paper's gradient as printed: no baseline, no later rewards, no entropy bonus."""
+
+    radius: float  # of the trust region, a ball around the last parameters
+
+    def __call__(self, policy: Policy, optimiser: Optimizer, decisions: Decisions, progress: float) -> None:
+        before = [theta.detach().clone() for theta in policy.parameters()]
+        log_probs, _ = decisions.forward(policy)
+        log_pi = log_prob(log_probs, decisions.action)
+        descend(optimiser, -(decisions.reward * log_pi).mean())  # (6)
+        project(list(policy.parameters()), before, self.radius)  # Γ_θ of (8)
+
+
+@torch.no_grad()
+def project(parameters: list[Tensor], centre: list[Tensor], radius: float) -> None:
+    """In place, onto the ball around `centre`."""
+    pairs = list(zip(parameters, centre, strict=True))
+    distance = torch.stack([theta.dist(old) for theta, old in pairs]).norm().item()
+    if distance > radius:
+        for theta, old in pairs:
+            theta.lerp_(old, 1 - radius / distance)
+
+
+@dataclass(frozen=True)
 class PPO:
-    """One pass of gradient steps, held near the old policy by a clipped ratio (Schulman et al. 2017)."""
+    """Gradient steps, held near the old policy by a clipped ratio (Schulman et al. 2017)."""
 
     discount: float
+    decay: float  # of generalised advantage estimates
     exploration: float  # the weight of the policy's entropy, which falls to 0 over the run
+    passes: int  # over the batch
 
     def __call__(self, policy: Policy, optimiser: Optimizer, decisions: Decisions, progress: float) -> None:
         with torch.no_grad():
-            log_probs, value = decisions.forward(policy)
-        old = log_prob(log_probs, decisions.action)
-        advantage = decisions.advantages(value, self.discount)
+            value = decisions.value(policy, decisions.state)
+        old = log_prob(decisions.log_probs, decisions.action)
+        advantage = decisions.advantages(value, self.discount, self.decay)
         returns = advantage + value
         advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-6)
         exploration = self.exploration * (1 - progress)
-        for rows in decisions.minibatches():
+        for rows in self.passes * decisions.minibatches():
             log_probs, value = decisions[rows].forward(policy)
             ratio = (log_prob(log_probs, decisions.action[rows]) - old[rows]).exp()
             gain = torch.minimum(ratio * advantage[rows], ratio.clamp(1 - CLIP, 1 + CLIP) * advantage[rows])

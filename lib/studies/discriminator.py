@@ -10,6 +10,7 @@ from torch import Tensor
 
 from lib.dialog.catalogue import Catalogue
 from lib.dialog.discriminator import SETS, Dialogues, matching_costs
+from lib.dialog.environment import as_arrays
 from lib.dialog.rcr import evaluate, fit_discriminator
 from lib.dialog.recommender import Choice
 from lib.runs.cache import cached
@@ -44,6 +45,9 @@ METHODS: dict[str, Callable[[World, Dialogues, "Settings"], tuple[Tensor, pd.Dat
 
 class Settings(ShoeSettings):
     methods: Several[str] = from_table(METHODS, METHODS, "The tests for a violation to compare")
+    start_sessions: int = by_profile(
+        2560, 25_600, 50_000, "Sessions of supervised training for the recommender", ge=0, le=100_000_000
+    )
     n_sessions: int = by_profile(
         2560, 19_200, 100_000, "Sessions that the discriminator learns from", ge=64, le=100_000_000
     )
@@ -65,7 +69,7 @@ def experiment(settings: Settings) -> DiscriminatorResults:
         world = prepare(settings)
         nets, unseen = start(world, settings), world.tasks["unseen"]
         turns = cached(evaluate, nets, unseen, world.reader, Choice(), settings.sessions)
-        held_out = Dialogues(turns, world.reader)
+        held_out = Dialogues(as_arrays(turns), world.reader)
         shown = turns.loc[turns["turn"] > 1, ["session", "turn", "item"]]
         shown = shown.assign(violates=held_out.violates().cpu().numpy())
         curves, judged = {}, []

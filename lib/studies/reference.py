@@ -64,8 +64,8 @@ def pages(project: Path) -> dict[Path, str]:
 
 def _default(field: FieldInfo) -> str:
     noted = notes(field)
-    if "sizes" in noted:
-        return " / ".join(map(_spelled, noted["sizes"].values())) + " by profile"
+    if "by" in noted:
+        return " / ".join(map(_spelled, noted["defaults"].values())) + f" by {noted['by']}"
     if "variable" in noted:
         return f"{noted['variable']}, else {_spelled(noted['otherwise'])}"
     return _spelled(field.default)

@@ -62,12 +62,15 @@ def parameter(default: Any, description: str, **limits: Any) -> Any:
 
 
 def by_profile(smoke: Any, quick: Any, paper: Any, description: str, **limits: Any) -> Any:
-    """A default that depends on the profile."""
-    sizes = {"smoke": smoke, "quick": quick, "paper": paper}
+    return depending_on("profile", {"smoke": smoke, "quick": quick, "paper": paper}, description, **limits)
+
+
+def depending_on(name: str, defaults: dict[str, Any], description: str, **limits: Any) -> Any:
+    """A default for each value of an earlier parameter."""
     return Field(
-        default_factory=lambda known: sizes[known["profile"]],
+        default_factory=lambda known: defaults[known[name]],
         description=description,
-        json_schema_extra={"sizes": sizes},
+        json_schema_extra={"by": name, "defaults": defaults},
         **limits,
     )
 

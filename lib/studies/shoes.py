@@ -70,8 +70,8 @@ class ShoeSettings(Common):
     epochs: int = by_profile(
         3, 6, 10, "Passes over the data for AttrNet, the simulator and the text encoder", ge=1, le=1000
     )
-    start_sessions: int = by_profile(
-        2560, 25_600, 50_000, "Sessions of supervised training before RL; 0 for none", ge=0, le=100_000_000
+    start_sessions: int = parameter(
+        0, "Sessions of supervised training before RL; 0 for random weights", ge=0, le=100_000_000
     )
     eval_sessions: int = by_profile(
         100, 2000, 2000, "Held-out sessions, the same for every method", ge=10, le=20_000
@@ -184,7 +184,7 @@ def prepare(settings: ShoeSettings) -> World:
 
 
 def start(world: World, settings: ShoeSettings) -> Networks:
-    """A fresh copy of the pretrained recommender, with an untrained discriminator."""
+    """A fresh recommender after its supervised sessions, if any, with an untrained discriminator."""
     task = world.tasks["seen"]
     nets = build(lambda: Networks(task.perception), settings.seed, settings.torch_device)
     cached_fit(fit_start, nets, task, world.reader, settings.start_sessions, settings.seed)

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,17 @@ from lib.dialog.environment import Agent, Task, play_sessions, session_scores
 from lib.dialog.fine_grained import FineGrainedNet, fine_grained_beliefs, fit_fine_grained
 from lib.dialog.language import Reader
 from lib.dialog.perception import Perception, accuracy
-from lib.dialog.rcr import Constraint, Training, evaluate, fit_policy
+from lib.dialog.rcr import Constraint, Networks, Training, evaluate, fit_policy
 from lib.dialog.recommender import Choice
-from lib.dialog.updates import PPO
+from lib.dialog.updates import PPO, Equation6, PolicyUpdate
 from lib.errors import InputError
 from lib.lagrangian import Multiplier
 from lib.nets import build, seeded
 from lib.report.statistics import means
 from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
-from lib.runs.weights import cached_fit
-from lib.studies.settings import Results, Several, by_profile, from_table, parameter
+from lib.runs.weights import cached_fit, cached_stages
+from lib.studies.settings import Results, Several, by_profile, depending_on, from_table, parameter
 from lib.studies.shoes import ShoeSettings, World, joined_curves, prepare, sampled_comments, start
 
 N_TURNS = 5  # of a session, in a transcript
@@ -42,11 +43,20 @@ class Outcome:
     turns: dict[str, pd.DataFrame]  # of its evaluation, by catalogue
     curve: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each training batch
     beliefs: np.ndarray | None = None  # those of `best_beliefs`, if it used them
+    stages: dict[int, pd.DataFrame] = field(default_factory=dict)  # unseen turns, by the sessions trained
+
+
+LEARNERS: dict[str, Callable[["Settings"], PolicyUpdate]] = {
+    "ppo": lambda settings: PPO(
+        settings.discount, settings.advantage_decay, settings.exploration, settings.passes
+    ),
+    "reinforce": lambda settings: Equation6(settings.trust_radius),
+}
 
 
 @dataclass(frozen=True)
 class PolicyMethod:
-    """The paper's recommender, from the supervised start. Its methods differ in which parts they use."""
+    """The paper's recommender. Its methods differ in which parts they use."""
 
     rl: bool = True
     naive: bool = False  # it chooses among the items whose predicted labels match the most requests
@@ -55,16 +65,23 @@ class PolicyMethod:
     catalogues: tuple[str, ...] = ("unseen",)  # that it is scored on
 
     def __call__(self, world: World, settings: "Settings") -> Outcome:
-        nets, reader, curve = start(world, settings), world.reader, pd.DataFrame()
-        if self.rl:
-            how = self.training(settings)
-            curve = cached_fit(fit_policy, nets, world.tasks["seen"], reader, how, settings.seed)
         choice = replace(self.choice(settings), greedy=settings.greedy)
-        turns = {
-            name: cached(evaluate, nets, _scored_on(world, settings, name), reader, choice, settings.sessions)
-            for name in self.catalogues
-        }
-        return Outcome(turns, curve)
+
+        def played(nets: Networks, catalogue: str = "unseen") -> pd.DataFrame:
+            task = _scored_on(world, settings, catalogue)
+            return cached(evaluate, nets, task, world.reader, choice, settings.sessions)
+
+        nets, curve, stages = start(world, settings), pd.DataFrame(), {}
+        if self.rl:
+            task, how = (
+                replace(world.tasks["seen"], repeats=settings.repeats_in_training),
+                self.training(settings),
+            )
+            curve, earlier = cached_stages(fit_policy, nets, task, world.reader, how, settings.seed)
+            if settings.score_stages:
+                stages = {steps * how.batch_size: played(then) for steps, then in earlier.items()}
+                stages[how.n_sessions] = played(nets)
+        return Outcome({name: played(nets, name) for name in self.catalogues}, curve, stages=stages)
 
     def choice(self, settings: "Settings") -> Choice:
         if self.rejection:
@@ -73,15 +90,26 @@ class PolicyMethod:
 
     def training(self, settings: "Settings") -> Training:
         """Only what bears on this method, so that runs which differ in the rest share their training."""
-        choice = self.choice(settings) if settings.reject_in_training else Choice(self.naive)
-        update = PPO(settings.discount, settings.exploration)
-        return Training(settings.n_sessions, settings.policy_rate, update, choice, self.constraint(settings))
+        naive = self.naive and settings.match_in_training
+        choice = self.choice(settings) if self.rejection and settings.reject_in_training else Choice(naive)
+        # A discriminator that neither penalises nor rejects leaves the policy's training exactly as it is.
+        bystander = "rcr_rejection" in settings.methods and choice == Choice()
+        learns_cost = self.penalty or self.rejection or bystander
+        return Training(
+            n_sessions=settings.n_sessions,
+            batch_size=settings.batch_sessions,
+            rate=settings.policy_rate,
+            update=LEARNERS[settings.learner](settings),
+            choice=choice,
+            constraint=self.constraint(settings) if learns_cost else None,
+            own_draws=settings.credit == "drawn" and choice != Choice(),
+            optimiser=settings.optimiser,
+        )
 
-    def constraint(self, settings: "Settings") -> Constraint | None:
-        if not (self.penalty or self.rejection):
-            return None
-        cap = settings.lambda_max if self.penalty else 0.0
-        multiplier = Multiplier(settings.alpha, settings.multiplier_rate, cap)
+    def constraint(self, settings: "Settings") -> Constraint:
+        multiplier = Multiplier(alpha=0.0, step=0.0, cap=0.0)
+        if self.penalty and settings.lambda_max:
+            multiplier = Multiplier(settings.alpha, settings.multiplier_rate, settings.lambda_max)
         return Constraint(multiplier, settings.discriminator_rate, settings.sets, settings.cost_per_session)
 
 
@@ -132,21 +160,43 @@ class Settings(ShoeSettings):
     )
     alpha: float = parameter(0.5, "The mean cost that is allowed, α", ge=0, le=1)
     lambda_max: float = parameter(1.0, "The cap on the multiplier λ; 0 for no penalty", ge=0)
-    policy_rate: float = parameter(1e-3, "The policy's step size, η1", gt=0, le=1)
+    learner: Literal["ppo", "reinforce"] = parameter(
+        "ppo", "The policy's update: ours, or the paper's equation 6 as printed"
+    )
+    batch_sessions: int = depending_on(
+        "learner", {"ppo": 64, "reinforce": 32}, "Sessions between updates", ge=1, le=4096
+    )
+    optimiser: Literal["muon", "adam"] = depending_on(
+        "learner", {"ppo": "muon", "reinforce": "adam"}, "The policy's optimiser"
+    )
+    policy_rate: float = depending_on(
+        "learner", {"ppo": 2e-3, "reinforce": 3e-4}, "The policy's step size, η1", gt=0, le=1
+    )
+    trust_radius: float = parameter(0.1, "For reinforce: how far an update may move the weights", gt=0)
+    passes: int = parameter(2, "For ppo: passes over each batch", ge=1, le=100)
     multiplier_rate: float = parameter(2e-4, "The multiplier's step size for each session, η3", gt=0, le=1)
-    discount: float = parameter(0.5, "The weight of each later reward in the policy gradient", ge=0, lt=1)
-    exploration: float = parameter(0.05, "The weight of the entropy bonus, which falls to 0 in a run", ge=0)
+    discount: float = parameter(0.65, "For ppo: the weight of each later reward", ge=0, lt=1)
+    advantage_decay: float = parameter(
+        0.4, "For ppo: the decay of generalised advantage estimates", ge=0, le=1
+    )
+    exploration: float = parameter(0.015, "For ppo: the entropy bonus, which falls to 0 in a run", ge=0)
     sets: str = from_table(
         SETS, "assumption1", "The discriminator's examples: from dialogues, or from labels"
     )
     cost_per_session: bool = parameter(False, "Average the cost within each session, then over sessions")
     retries: int = parameter(
-        10, "How often a rejected shoe is replaced in a turn; 0 for no rejection", ge=0, le=1000
+        100, "How often a rejected shoe is replaced in a turn; 0 for no rejection", ge=0, le=1000
     )
     threshold: float = parameter(0.5, "A cost above this rejects a shoe", ge=0, le=1)
     reject_in_training: bool = parameter(False, "Reject shoes in training too, and not only in evaluation")
+    match_in_training: bool = parameter(True, "For rl_naive: match requests in training too")
+    credit: Literal["drawn", "shown"] = parameter(
+        "drawn", "Where training rejects or matches: the shoe whose reward and cost the policy learns from"
+    )
     greedy: bool = parameter(False, "In evaluation, take the most probable values in place of a sample")
     repeats: bool = parameter(False, "In evaluation, a shoe may be shown again")
+    repeats_in_training: bool = parameter(False, "In training, a shoe may be shown again")
+    score_stages: bool = parameter(False, "Also score each method at six earlier points of its training")
     closer_epochs: int = by_profile(
         3, 4, 6, "Passes over the images for the network of the method best", ge=1, le=1000
     )
@@ -158,7 +208,7 @@ class Settings(ShoeSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class ZapposResults(Results):
-    """The extras are `dialogues` (transcripts), `perception` and `language` (both accuracies)."""
+    """The extras: `dialogues`, `perception` and `language` (accuracies), `sessions`, and any `stages`."""
 
     world: World
     comments: pd.DataFrame  # the simulator's
@@ -204,6 +254,10 @@ def experiment(settings: Settings) -> ZapposResults:
             "dialogues": transcripts(turns, world.catalogues["unseen"], settings.n_dialogues),
             "perception": _accuracies(world, beliefs),
             "language": comments[["exact", "understood"]].mean().to_frame().T,
+            "sessions": scores.groupby(["method", "catalogue"], sort=False)[["ni", "nv"]]
+            .agg(list)
+            .reset_index(),
+            **({"stages": _by_stage(outcomes)} if settings.score_stages else {}),
         },
         world=world,
         comments=comments,
@@ -211,6 +265,16 @@ def experiment(settings: Settings) -> ZapposResults:
         scores=scores,
         beliefs=beliefs,
     )
+
+
+def _by_stage(outcomes: dict[str, Outcome]) -> pd.DataFrame:
+    """A row for each method that trains and each number of its sessions, on the unseen catalogue."""
+    scores = [
+        session_scores(turns).assign(method=method, sessions=sessions)
+        for method, outcome in outcomes.items()
+        for sessions, turns in outcome.stages.items()
+    ]
+    return means(pd.concat(scores), by=["method", "sessions"]) if scores else pd.DataFrame()
 
 
 def best_beliefs(world: World, settings: Settings) -> np.ndarray:

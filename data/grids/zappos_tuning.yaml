@@ -1,0 +1,22 @@
+# The settings that the paper leaves open, for its own learner, on validation products.
+# Each method has five trainings: three step sizes, then two of its own choices at the best of those.
+# It keeps the setting with its own lowest NI, whatever that does to the gaps between methods.
+notebook: 03_zappos_rcr.ipynb
+grid:
+  profile: paper
+  split: validation
+  seed: 0
+  n_dialogues: 0
+  learner: reinforce
+  start_sessions: 0
+  n_components: 2048
+  retries: 100
+  n_sessions: 40000
+  batch_sessions: 32
+  trust_radius: 0.1
+  match_in_training: false
+  reject_in_training: false
+  greedy: [false, true]
+cases:
+  choice:
+    step size: { methods: [[rl, rl_naive, rcr]], policy_rate: [7e-5, 2e-4, 6e-4] }
