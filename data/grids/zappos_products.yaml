@@ -6,3 +6,19 @@ grid:
   seed: [0, 1, 2]
   n_dialogues: 0
   methods: [[start, rl, rl_naive, rcr, ranking, best, floor]]
+  # The learner of version 0.3.0, which made this record:
+  start_sessions: 50000
+  n_components: 64
+  learner: ppo
+  optimiser: adam
+  batch_sessions: 256
+  passes: 1
+  policy_rate: 0.001
+  discount: 0.5
+  advantage_decay: 0.8
+  exploration: 0.05
+  multiplier_rate: 0.0002
+  retries: 10
+  reject_in_training: false
+  match_in_training: true
+  credit: shown

@@ -7,3 +7,19 @@ grid:
   n_dialogues: 0
   methods: rcr
   sets: attributes
+  # The learner of version 0.3.0, which made this record:
+  start_sessions: 50000
+  n_components: 64
+  learner: ppo
+  optimiser: adam
+  batch_sessions: 256
+  passes: 1
+  policy_rate: 0.001
+  discount: 0.5
+  advantage_decay: 0.8
+  exploration: 0.05
+  multiplier_rate: 0.0002
+  retries: 10
+  reject_in_training: false
+  match_in_training: true
+  credit: shown

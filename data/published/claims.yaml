@@ -50,7 +50,7 @@ claims:
     claim: On unseen shoes RCR has SR@10/20/30 of 74/86/94%, NI 10.91 and NV 11.32.
     theirs: as claimed, from 100 sessions
     rule: reaches
-    test: Those five figures, for rcr on the unseen catalogue, after the supervised start (zappos_table1).
+    test: Those five figures, for rcr on the unseen catalogue, after the supervised start (zappos_supervised).
   - id: rcr-generalises
     paper: rcr
     where: Table 1

@@ -22,11 +22,11 @@ def records(name: str) -> list[Record]:
 
 
 def frame(name: str, part: str = "metrics", *parameters: str) -> pd.DataFrame:
-    """`metrics`, `curves` or an extra table of all runs, with the seed and `parameters` of each."""
+    """`metrics`, `curves` or an extra table of all runs, with each one's seed and `parameters` or `case`."""
     return pd.concat(
         [
             pd.DataFrame(({"metrics": record.rows, "curves": record.curves} | record.extras)[part]).assign(
-                **{key: record.parameters[key] for key in ("seed", *parameters)}
+                **{key: (record.parameters | {"case": record.case})[key] for key in ("seed", *parameters)}
             )
             for record in records(name)
         ],
@@ -36,6 +36,13 @@ def frame(name: str, part: str = "metrics", *parameters: str) -> pd.DataFrame:
 
 def unseen(name: str, *parameters: str) -> pd.DataFrame:
     return frame(name, "metrics", *parameters).query("catalogue == 'unseen'")
+
+
+def session_scores(record: Record) -> pd.DataFrame:
+    """A row for each method, catalogue and test session of chapter 3. Older records have none."""
+    lists = pd.DataFrame(record.extras.get("sessions", []), columns=["method", "catalogue", "ni", "nv"])
+    rows = lists.explode(["ni", "nv"]).astype({"ni": int, "nv": int})
+    return rows.assign(session=rows.groupby(level=0).cumcount()).reset_index(drop=True)
 
 
 def rules_table() -> pd.DataFrame:
@@ -90,7 +97,7 @@ def _shoes() -> pd.DataFrame:
     theirs = published("zappos_table1").query("catalogue == 'unseen'").set_index("method")["ni"]
     scratch, started, new = (
         over_seeds(unseen(name), "method").set_index("method")
-        for name in ("zappos_scratch", "zappos_table1", "zappos_products")
+        for name in ("zappos_scratch", "zappos_supervised", "zappos_products")
     )
     ours = {
         "RL": scratch.loc["rl"],

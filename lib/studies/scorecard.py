@@ -39,7 +39,7 @@ def scorecard() -> pd.DataFrame:
 
 def remarks() -> dict[str, str]:
     """What a verdict alone would leave a reader to misjudge. These decide nothing."""
-    scratch, started = unseen("zappos_scratch"), unseen("zappos_table1")
+    scratch, started = unseen("zappos_scratch"), unseen("zappos_supervised")
     turns = scratch.groupby("method")["ni"].mean()
     sentences = training_sentences()
 
@@ -79,7 +79,7 @@ def _beats(rows: pd.DataFrame, one: str, other: str, *scores: str) -> list[Check
 
 
 def _rcr_by_catalogue() -> pd.DataFrame:
-    rows = recorded.frame("zappos_table1").query("method == 'rcr'")
+    rows = recorded.frame("zappos_supervised").query("method == 'rcr'")
     return recorded.over_seeds(rows, "catalogue").set_index("catalogue")
 
 

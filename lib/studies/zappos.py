@@ -1,12 +1,7 @@
 """Chapter 3: RL, RL + Naive and RCR on shoes, beside their start, agents that need no RL, and your own."""
 
-import inspect
-import os
-import pkgutil
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -16,20 +11,18 @@ from lib.dialog.baselines import evaluate_posterior, evaluate_random, evaluate_r
 from lib.dialog.catalogue import Catalogue
 from lib.dialog.discriminator import SETS
 from lib.dialog.drawings import sketch
-from lib.dialog.environment import Agent, Task, play_sessions, session_scores
+from lib.dialog.environment import Task, session_scores
 from lib.dialog.fine_grained import FineGrainedNet, fine_grained_beliefs, fit_fine_grained
-from lib.dialog.language import Reader
-from lib.dialog.perception import Perception, accuracy
+from lib.dialog.perception import accuracy
 from lib.dialog.rcr import Constraint, Networks, Training, evaluate, fit_policy
 from lib.dialog.recommender import Choice
 from lib.dialog.updates import PPO, Equation6, PolicyUpdate
-from lib.errors import InputError
 from lib.lagrangian import Multiplier
-from lib.nets import build, seeded
+from lib.nets import build
 from lib.report.statistics import means
 from lib.runs.cache import cached
-from lib.runs.fingerprint import fingerprint
 from lib.runs.weights import cached_fit, cached_stages
+from lib.studies.own_agent import play_own_agent, source_fingerprint
 from lib.studies.settings import Results, Several, by_profile, depending_on, from_table, parameter
 from lib.studies.shoes import ShoeSettings, World, joined_curves, prepare, sampled_comments, start
 
@@ -234,7 +227,11 @@ def experiment(settings: Settings) -> ZapposResults:
         settings.own_code()  # an agent that cannot be loaded is refused before any work
         world = prepare(settings)
         # A user's agent plays first, so that its faults show before hours of training.
-        own = {settings.agent: _own_agent(settings.agent, world, settings)} if settings.agent else {}
+        own = {}
+        if name := settings.agent:
+            own[name] = Outcome(
+                {"unseen": play_own_agent(name, _scored_on(world, settings), world, settings)}
+            )
         outcomes = {method: METHODS[method](world, settings) for method in settings.methods} | own
         comments = sampled_comments(world)
 
@@ -245,6 +242,7 @@ def experiment(settings: Settings) -> ZapposResults:
     ]
     turns = pd.concat(played, ignore_index=True)
     scores = turns.groupby(["method", "catalogue"], sort=False).apply(session_scores).reset_index()
+    by_method = scores.groupby(["method", "catalogue"], sort=False)
     beliefs = next((outcome.beliefs for outcome in outcomes.values() if outcome.beliefs is not None), None)
     return ZapposResults(
         origin=world.origin,
@@ -254,9 +252,7 @@ def experiment(settings: Settings) -> ZapposResults:
             "dialogues": transcripts(turns, world.catalogues["unseen"], settings.n_dialogues),
             "perception": _accuracies(world, beliefs),
             "language": comments[["exact", "understood"]].mean().to_frame().T,
-            "sessions": scores.groupby(["method", "catalogue"], sort=False)[["ni", "nv"]]
-            .agg(list)
-            .reset_index(),
+            "sessions": by_method[["ni", "nv"]].agg(list).reset_index(),  # a row each would take megabytes
             **({"stages": _by_stage(outcomes)} if settings.score_stages else {}),
         },
         world=world,
@@ -306,53 +302,6 @@ def _accuracies(world: World, beliefs: np.ndarray | None) -> pd.DataFrame:
         for (network, name), labels in predicted.items()
     }
     return pd.DataFrame(right).T.reset_index(names=["network", "shelf"])
-
-
-# A user's own agent
-
-
-@dataclass(frozen=True)
-class Kit:
-    """What a factory is given. It holds no label of an item that the agent will be scored on."""
-
-    shelf: Perception  # the items to recommend from
-    images: list[bytes]  # and their image files
-    training: Task  # the training items with their labels; `ShoppingEnv(training, n)` plays users of them
-    training_images: list[bytes]
-    reader: Reader
-    k: int
-    seed: int
-
-
-def _own_agent(name: str, world: World, settings: Settings) -> Outcome:
-    """Never cached, as the cache cannot tell when code outside `lib` has changed."""
-    task = _scored_on(world, settings)
-    seen, unseen = (world.catalogues[side].images for side in ("seen", "unseen"))
-    kit = Kit(task.perception, unseen, world.tasks["seen"], seen, world.reader, settings.k, settings.seed)
-    with seeded(settings.seed, settings.torch_device):
-        agent = load_factory(name)(kit)
-    if not (hasattr(agent, "begin") and hasattr(agent, "recommend")):
-        raise InputError(f"agent = {name!r} gave {agent!r}, and an agent has the methods begin and recommend")
-    return Outcome({"unseen": play_sessions(agent, task, settings.sessions)})
-
-
-def load_factory(name: str) -> Callable[[Kit], Agent]:
-    """From the installed packages, `PYTHONPATH` or the current folder."""
-    if (folder := os.environ.get("RECBOOK_STARTED_IN") or str(Path.cwd())) not in sys.path:
-        sys.path.append(folder)
-    try:
-        factory = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise InputError(f"agent = {name!r} cannot be loaded as module:factory ({error})") from None
-    if not callable(factory):
-        raise InputError(f"agent = {name!r} must be module:factory, a function or class that takes a Kit")
-    return factory
-
-
-def source_fingerprint(name: str) -> str:
-    """Of the file that defines the factory. A module with no file, such as a notebook's, has its name."""
-    file = getattr(inspect.getmodule(load_factory(name)), "__file__", None)
-    return fingerprint(Path(file).read_bytes() if file else name)[:12]
 
 
 # Dialogues to show, from a run or from a record

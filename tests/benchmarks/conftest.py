@@ -7,7 +7,20 @@ import time
 import psutil
 import pytest
 
+from lib.studies import shoes, zappos
+
 RELEASE = "15aac7d"  # version 0.3.0
+
+
+@pytest.fixture(scope="module")
+def shoe_world():
+    """Image features come from your cache, or are computed before any clock starts."""
+    settings = zappos.Settings(profile="paper", data_dir=os.environ["RECBOOK_DATA"])
+    with settings.on_its_threads():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("RECBOOK_CACHE", os.environ["RECBOOK_USUAL_CACHE"])
+            world = shoes.prepare(settings)
+        yield world
 
 
 @pytest.fixture

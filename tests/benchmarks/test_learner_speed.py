@@ -26,7 +26,16 @@ pytestmark = [
 
 TARGET, USERS = 15, Sessions(1000, 0, 0)
 PATIENCE = 150  # seconds
-TUNED = {}
+TUNED = {  # the best of the settings in the manual's page on performance
+    "n_envs": 256,
+    "n_steps": 8,
+    "batch_size": 1024,
+    "n_epochs": 2,
+    "learning_rate": 3e-3,
+    "gamma": 0.5,
+    "gae_lambda": 0.8,
+    "ent_coef": 0.025,
+}
 
 
 class Over(Exception):
@@ -139,7 +148,9 @@ def recurrent_ppo(task, reader, seed, n_envs, patience=PATIENCE, **parameters):
         "activation_fn": nn.ReLU,
     }
     agent, watch = Agent(), Watch(task, patience)
-    peer = RecurrentPPO("MlpLstmPolicy", Shopping(), policy_kwargs=network, seed=seed, device="cpu", **parameters)
+    peer = RecurrentPPO(
+        "MlpLstmPolicy", Shopping(), policy_kwargs=network, seed=seed, device="cpu", **parameters
+    )
     peer.policy.lstm_actor.bias_hh_l0.data[128:256] += 3  # as ours, it starts by forgetting little
     with suppress(Over):
         peer.learn(10**9)
@@ -149,7 +160,11 @@ def recurrent_ppo(task, reader, seed, n_envs, patience=PATIENCE, **parameters):
 def test_against_recurrent_ppo(shoe_world):
     task, reader, seconds = shoe_world.tasks["seen"], shoe_world.reader, {"ours": [], "RecurrentPPO": []}
     for seed in (1, 2, 3):  # both were tuned with seed 0
-        for name, watch in (("ours", ours(task, reader, seed)), ("RecurrentPPO", recurrent_ppo(task, reader, seed, **TUNED))):
+        for name, watch in (
+            ("ours", ours(task, reader, seed)),
+            ("RecurrentPPO", recurrent_ppo(task, reader, seed, **TUNED)),
+        ):
             seconds[name].append(watch.seconds)
             print(f"\n{name}, seed {seed}: {watch.seconds:.1f} s", end="")
-    print(f"\nours takes {np.median(seconds['ours']) / np.median(seconds['RecurrentPPO']):.2f} of the peer's time")
+    our_time, their_time = map(np.median, seconds.values())
+    print(f"\nours takes {our_time / their_time:.2f} of the peer's time")

@@ -5,7 +5,7 @@ from torch.nn import functional as F
 
 from lib.dialog.baselines import evaluate_random
 from lib.dialog.discriminator import SETS, Dialogues, equation_4, matching_costs
-from lib.dialog.environment import Sessions
+from lib.dialog.environment import Sessions, as_arrays
 from lib.dialog.rcr import fit_discriminator
 from lib.nets import TrainState
 
@@ -33,7 +33,9 @@ def test_the_sets_hold_true_violations_and_true_non_violations(task, reader, set
             for row in task.labels
         ]
     )
-    violating, respecting = SETS[sets](Dialogues(evaluate_random(task, Sessions(60, 0, 0)), reader), task)
+    violating, respecting = SETS[sets](
+        Dialogues(as_arrays(evaluate_random(task, Sessions(60, 0, 0))), reader), task
+    )
     for pairs, expected in ((violating, True), (respecting, False)):
         assert len(pairs) > 100
         assert ((pairs.asked.bool() & ~has[pairs.item]).any(1) == expected).all()
@@ -42,12 +44,14 @@ def test_the_sets_hold_true_violations_and_true_non_violations(task, reader, set
 def test_a_repeated_request_counts_once(task, reader):
     turns = evaluate_random(task, Sessions(30, 0, 0))
     requests = turns.query("not found").groupby("session")["request"].nunique().sum()
-    assert [len(pairs) for pairs in SETS["assumption1"](Dialogues(turns, reader), task)] == [requests] * 2
+    assert [len(pairs) for pairs in SETS["assumption1"](Dialogues(as_arrays(turns), reader), task)] == [
+        requests
+    ] * 2
 
 
 def test_an_item_is_judged_by_all_the_comments_before_it_and_no_other(task, reader):
     turns = evaluate_random(task, Sessions(10, 0, 0))
-    pairs = Dialogues(turns, reader).recommendations()
+    pairs = Dialogues(as_arrays(turns), reader).recommendations()
     for row, asked in zip(turns.query("turn > 1").itertuples(), pairs.asked, strict=True):
         earlier = turns["request"][(turns["session"] == row.session) & (turns["turn"] < row.turn)]
         assert set(np.flatnonzero(asked.numpy())) == set(earlier)
@@ -55,7 +59,7 @@ def test_an_item_is_judged_by_all_the_comments_before_it_and_no_other(task, read
 
 @pytest.mark.parametrize("sets", SETS)
 def test_the_discriminator_learns_from_scratch(task, reader, nets, sets):
-    probe = evaluate_random(task, Sessions(50, 1, 0)), task.perception
+    probe = as_arrays(evaluate_random(task, Sessions(50, 1, 0))), task.perception
     fit_discriminator(state := TrainState(nets), task, reader, sets, 2e-3, 1280, probe, 0)
     assert state.curve[0]["auc"] < 0.7 < 0.9 < state.curve[-1]["auc"]
 
@@ -63,5 +67,5 @@ def test_the_discriminator_learns_from_scratch(task, reader, nets, sets):
 def test_matching_finds_the_violations_when_perception_is_perfect(task, reader):
     turns = evaluate_random(task, Sessions(30, 0, 0))
     labelled = (task.labels[turns.query("turn > 1")["item"]] >= 0).all(1)
-    played = Dialogues(turns, reader)
+    played = Dialogues(as_arrays(turns), reader)
     assert (matching_costs(played.recommendations(), task.perception) == played.violates())[labelled].all()

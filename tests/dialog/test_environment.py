@@ -140,7 +140,7 @@ def test_with_repeats_allowed_nothing_is_barred(task):
             assert turn.shown.shape == (len(turn.item), 0)
             return turn.item[:, None]
 
-    turns = play(ShoppingEnv(replace(task, repeats=True), 5), Stubborn(0, 1, None), 0)
+    turns = pd.DataFrame(play(ShoppingEnv(replace(task, repeats=True), 5), Stubborn(0, 1, None), 0))
     assert turns["turn"].max() == 50
     assert (turns.groupby("session")["item"].nunique() == 1).all()
 

@@ -13,7 +13,7 @@ def test_sentences_survive_encoding():
 
 def test_draws_follow_their_probabilities():
     with seeded(0):
-        drawn = draw(torch.tensor([0.0, 0.2, 0.0, 0.8, 0.0]).expand(20_000, -1))
+        drawn = draw(torch.tensor([0.0, 0.2, 0.0, 0.8, 0.0]).expand(10_000, -1), 2).flatten()
     assert set(drawn.tolist()) == {1, 3}
     assert (drawn == 1).float().mean() == pytest.approx(0.2, abs=0.01)
 

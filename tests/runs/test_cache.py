@@ -184,8 +184,7 @@ def test_code_that_is_changed_as_it_runs_neither_reads_nor_writes_stock_entries(
     shared, level = yelp.prepare(settings), [0.7]
 
     def last_lambda():
-        _, curves = yelp.compare(shared, settings)
-        return curves["lambda"].iloc[-1]
+        return yelp.METHODS["rcr"]("rcr", shared, settings).curve["lambda"].iloc[-1]
 
     def updated(self, mean_cost):
         return replace(self, value=level[0])

@@ -11,6 +11,7 @@ from lib.dialog.catalogue import Attributes, Catalogue
 from lib.errors import InputError
 from lib.runs.fingerprint import fingerprint
 from lib.runs.notebooks import Record
+from lib.runs.reproduce import Recipe
 from lib.runs.sweep import collect
 from lib.textgen.data import Corpus, Reviews
 
@@ -75,6 +76,33 @@ def test_records_are_made_once_and_never_overwritten(recbook, chapter, tour_data
     theirs, ours = map(float, line.split()[-2:])
     assert theirs == pytest.approx(table.query("method == 'plain'")["score"].mean(), rel=1e-3)
     assert ours != theirs
+
+
+CASES = """notebook: short.ipynb
+grid: {seed: 0, n_segments: 2, questions: none, methods: static, n_instances: 1}
+also: [{methods: iterated}]
+cases:
+  pull:
+    usual: {}
+    strong: {kappa_r: 0.4}
+"""
+
+
+@pytest.mark.slow
+def test_named_cases_become_a_column(recbook, chapter, tour_data, tmp_path, monkeypatch):
+    chapter(source="05_interpretable_mdp", study="imdp")
+    (tmp_path / "data/grids").mkdir(parents=True)
+    (grid := tmp_path / "data/grids/imdp_cases.yaml").write_text(CASES)
+    monkeypatch.setenv("RECBOOK_DATA", str(tour_data(0)))
+    assert "4 run, 0 skipped" in recbook("reproduce").stdout
+    table = pd.read_csv(tmp_path / "data/records/imdp_cases.csv")
+    assert table["pull"].tolist() == ["usual", "usual", "strong", "strong"]
+    assert table.groupby("method")["conversion"].nunique().tolist() == [2, 2]
+    assert "0 run, 4 skipped" in recbook("reproduce").stdout
+
+    grid.write_text(CASES.partition("cases:")[0] + "cases: [usual, strong]")
+    with pytest.raises(InputError, match="one column's name"):
+        Recipe.read(grid)
 
 
 def test_a_record_of_format_1_opens_whole(root):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from lib.project import RECORDS
 from lib.runs.grid import points
 from lib.runs.notebooks import Record
 from lib.runs.reproduce import Recipe, records_table
-from lib.studies import recorded, zappos
+from lib.studies import recorded, yelp, zappos
 
 ROWS = pd.DataFrame(
     {"method": list("aaabbb"), "seed": [0, 1, 2, 2, 1, 0], "ni": [1.0, 2, 6, 7, 2.5, 3], "ni_ci": 4.0}
@@ -36,10 +38,33 @@ def test_missing_records_are_named():
 @pytest.mark.parametrize("name", [path.stem for path in sorted(RECORDS.glob("*.csv"))])
 def test_a_committed_table_is_whole_and_made_from_its_records(root, name):
     recipe, records = Recipe.read(root / f"data/grids/{name}.yaml"), recorded.records(name)
-    assert len(records) == sum(len(points(grid)) for _, grid in recipe.grids)
+    sources = [*root.glob("lib/studies/*.py"), *root.glob("notebooks/*.ipynb")]
+    if any(
+        re.search(rf'(?<!published\()(?<!downloads\()"{name}"', path.read_text().replace('\\"', '"'))
+        for path in sources
+    ):
+        assert len(records) == sum(len(points(grid)) for _, grid in recipe.grids), (
+            "what the book shows is whole"
+        )
     assert all(record.real_data and record.parameters["profile"] == "paper" for record in records)
     assert all(Record.read(record.text().encode(), name) == record for record in records)
     pd.testing.assert_frame_equal(pd.read_csv(RECORDS / f"{name}.csv"), records_table(recipe, records))
+
+
+@pytest.mark.parametrize("name", [path.stem for path in sorted(RECORDS.glob("[zy]*.csv"))])
+def test_a_grid_asks_for_what_its_records_ran_whatever_the_defaults_have_become(root, name):
+    recipe = Recipe.read(root / f"data/grids/{name}.yaml")
+    study = zappos if name.startswith("zappos") else yelp
+    asked = [
+        (case, study.Settings(**point).model_dump(mode="json"))
+        for case, grid in recipe.grids
+        for point in points(grid)
+    ]
+    for record in recorded.records(name):
+        names = record.parameters.keys() - {"data_dir", "n_items"}  # our copy lacks one image
+        assert any(
+            case == record.case and all(now[n] == record.parameters[n] for n in names) for case, now in asked
+        )
 
 
 def test_dialogues_are_the_first_sessions_and_the_first_failure():

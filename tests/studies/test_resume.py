@@ -8,9 +8,29 @@ from lib.studies import discriminator, yelp, zappos
 
 SHOES = {"n_sentences": 200, "epochs": 2, "start_sessions": 770, "n_sessions": 770, "eval_sessions": 20}
 STUDIES = {
-    zappos: ({**SHOES, "methods": "rcr,best", "alpha": 0.1, "closer_epochs": 1}, 6),
+    zappos: (
+        {
+            **SHOES,
+            "methods": "rcr,best",
+            "n_sessions": 260,
+            "reject_in_training": True,
+            "retries": 5,
+            "closer_epochs": 1,
+        },
+        6,
+    ),
     discriminator: ({**SHOES, "methods": "attributes"}, 5),
-    yelp: ({"train_lines": 200, "held_out_lines": 500, "epochs": 2, "n_steps": 5, "methods": "rcr"}, 5),
+    yelp: (
+        {
+            "train_lines": 200,
+            "held_out_lines": 500,
+            "epochs": 2,
+            "n_steps": 5,
+            "methods": "rcr",
+            "reward": "discriminator",
+        },
+        6,
+    ),
 }
 
 

@@ -69,9 +69,11 @@ def test_the_front_pages_words_on_shoes_are_what_the_records_show():
         < 2
         < turns["paper"]["RL"] / turns["paper"]["RCR"]
     )
-    gain = recorded.differences(recorded.unseen("zappos_table1"), [("rcr", "rl")]).iloc[0]
+    gain = recorded.differences(recorded.unseen("zappos_supervised"), [("rcr", "rl")]).iloc[0]
     assert abs(gain["ni"]) < gain["ni_ci"]
-    peaks = [recorded.frame(name, "curves")["lambda"].max() for name in ("zappos_table1", "zappos_scratch")]
+    peaks = [
+        recorded.frame(name, "curves")["lambda"].max() for name in ("zappos_supervised", "zappos_scratch")
+    ]
     assert peaks[0] < 0.01 and peaks[1] > 0.5
     assert turns["ours"][["our best", "our best, new products"]].round(1).tolist() == [4.5, 8.9]
 

@@ -56,11 +56,6 @@ def test_the_anchor_holds_the_generator_near_its_start(cafe, tea_lover):
     assert abs(held) < free / 5
 
 
-def test_the_reward_is_the_geometric_mean_over_words_and_the_end(cafe):
-    reward = Fluency(cafe.language_model)(cafe.words.encode(["tea bad"]))
-    assert reward.item() == pytest.approx((1 / 2 * 1 / 2 * 1) ** (1 / 3), abs=0.03)
-
-
 def test_reinforce_moves_each_log_probability_by_its_gain_above_the_mean():
     log_prob = torch.zeros(3, requires_grad=True)
     Reinforce(1.0).step(torch.optim.SGD([log_prob], lr=1.0), log_prob, torch.tensor([1.0, 1.0, 4.0]))

@@ -1,0 +1,23 @@
+# Table 1 of Zhang et al. 2019 after a supervised start, beside that start, agents that need no RL, and the floor.
+notebook: 03_zappos_rcr.ipynb
+grid:
+  profile: paper
+  split: test
+  seed: [0, 1, 2, 3, 4]
+  methods: [[random, start, rl, rl_naive, rcr, ranking, best, floor]]
+  # The learner of version 0.3.0, which made this record:
+  start_sessions: 50000
+  n_components: 64
+  learner: ppo
+  optimiser: adam
+  batch_sessions: 256
+  passes: 1
+  policy_rate: 0.001
+  discount: 0.5
+  advantage_decay: 0.8
+  exploration: 0.05
+  multiplier_rate: 0.0002
+  retries: 10
+  reject_in_training: false
+  match_in_training: true
+  credit: shown
