@@ -1,5 +1,5 @@
 # The settings that the paper leaves open, for its own learner, on validation products.
-# Each method has five trainings: three step sizes, then two of its own choices at the best of those.
+# Each method has seven trainings: five step sizes, then two of its own choices at the best of those.
 # It keeps the setting with its own lowest NI, whatever that does to the gaps between methods.
 notebook: 03_zappos_rcr.ipynb
 grid:
@@ -16,7 +16,9 @@ grid:
   trust_radius: 0.1
   match_in_training: false
   reject_in_training: false
-  greedy: [false, true]
+  greedy: false
+  methods: [[rl, rl_naive, rcr]]
 cases:
   choice:
-    step size: { methods: [[rl, rl_naive, rcr]], policy_rate: [7e-5, 2e-4, 6e-4] }
+    step size: { baseline: false, policy_rate: [7e-5, 2e-4] }
+    step size with a baseline: { baseline: true, policy_rate: [3e-5, 1e-4, 3e-4] }

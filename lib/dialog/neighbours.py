@@ -4,6 +4,9 @@ The search is exact. It is most of a run's time if done plainly, as rejection as
 times in a turn. So it skips the groups of items that cannot hold an answer, and remembers its answers.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch.nn import functional as F
@@ -13,6 +16,7 @@ from lib.dialog.perception import Perception
 GROUP = 32  # similar items that share a bound on their scores
 KEPT = 2**23  # item numbers remembered for each depth of search
 SHALLOW, DEEPER = 4, 8  # a search finds that many items, and where they are too few, that many times more
+FIRST_TRY = 56  # groups that are scored at first, besides two for each item wanted
 SCORED = 2**17  # scores held at once, so that they stay in the processor's cache
 
 
@@ -27,9 +31,8 @@ class Neighbours:
         # An item's score is a sum of terms, one for each value and one for each request.
         terms = torch.cat([closeness, matches, torch.zeros_like(matches[:, :1])], 1).cpu()
 
-        self._items = np.lexsort(
-            perception.predicted.cpu().numpy().T[np.argsort(perception.attributes.sizes)]
-        )
+        by_size = np.argsort(perception.attributes.sizes)
+        self._items = np.lexsort(perception.predicted.cpu().numpy().T[by_size])  # alike ones side by side
         padded = F.pad(terms[self._items].T, (0, -self._n_items % GROUP), value=-1e6)
         self._scores = padded.unflatten(1, (-1, GROUP)).transpose(0, 1).contiguous()  # (groups, terms, GROUP)
         self._bounds = self._scores.amax(2).T.contiguous()  # (terms, groups)
@@ -37,6 +40,7 @@ class Neighbours:
         sizes = np.array(perception.attributes.sizes)
         self._digits = np.cumprod([1, *(sizes | 1), *np.full(n_attributes - 1, (2 * sizes.sum() + 1))])
         self._known: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by depth: keys, and their items
+        self._taken = np.zeros((0, self._n_items), dtype=bool)  # all false between calls
 
     def __call__(
         self,
@@ -55,23 +59,44 @@ class Neighbours:
 
         # Sorted, a session's equal draws form a run, which one search serves.
         order = (
-            np.argsort(keys.reshape(-1, n_draws), kind="stable") + n_draws * np.arange(n_sessions)[:, None]
+            np.argsort(keys.reshape(-1, n_draws), kind="stable") + np.arange(0, len(keys), n_draws)[:, None]
         )
         starts = np.ones(order.shape, dtype=bool)
         starts[:, 1:] = np.diff(keys[order]) != 0
-        draw, needed = order[starts], k * np.diff(np.append(np.flatnonzero(starts), starts.size))
+        first, lengths = order[starts], np.diff(np.flatnonzero(starts), append=starts.size)
 
-        found, left = np.empty(starts.size * k, dtype=np.int64), np.arange(len(draw))
-        ends, depth, barred = needed.cumsum(), SHALLOW * k, barred.astype(np.int32)
-        while len(left):
-            ranked = self._remembered(terms[draw[left]], keys[draw[left]], min(depth, self._n_items))
-            ranked = ranked[:, : barred.shape[1] + needed[left].max()]
-            free = (barred[draw[left] // n_draws].T[:, None] != ranked.T).all(0).T
-            place = free.cumsum(1)
-            row, rank = np.nonzero(free & (place <= needed[left, None]))
-            found[(ends - needed)[left[row]] + place[row, rank] - 1] = ranked[row, rank]
-            left, depth = left[place[:, -1] < needed[left]], depth * DEEPER
-        return found.reshape(-1, k)[order.ravel().argsort()].reshape(n_sessions, n_draws, k)
+        found = np.empty((len(keys), k), dtype=np.int64)
+        with self._barring(barred):
+            free = self._free(terms[first], keys[first], first // n_draws, k * lengths, SHALLOW * k)
+        found[order.ravel()] = free.reshape(-1, k)
+        return found.reshape(n_sessions, n_draws, k)
+
+    @contextmanager
+    def _barring(self, barred: np.ndarray) -> Iterator[None]:
+        if len(barred) > len(self._taken):
+            self._taken = np.zeros((len(barred), self._n_items), dtype=bool)
+        places = np.arange(len(barred))[:, None], barred
+        self._taken[places] = True
+        try:
+            yield
+        finally:
+            self._taken[places] = False
+
+    def _free(
+        self, terms: np.ndarray, keys: np.ndarray, session: np.ndarray, needed: np.ndarray, depth: int
+    ) -> np.ndarray:
+        """For each row in turn, as many of its nearest items as it needs, of those that are not barred."""
+        ranked = self._remembered(terms, keys, min(depth, self._n_items))
+        free = ~self._taken.ravel()[ranked + self._n_items * session[:, None]]
+        place = free.cumsum(1)
+        short = place[:, -1] < needed
+        items = ranked[free & (place <= np.where(short, 0, needed)[:, None])]
+        if not short.any():
+            return items
+        found, deeper = np.empty(needed.sum(), dtype=items.dtype), short.repeat(needed)
+        found[~deeper] = items
+        found[deeper] = self._free(terms[short], keys[short], session[short], needed[short], DEEPER * depth)
+        return found
 
     def _terms(self, values: np.ndarray, required: np.ndarray | None) -> np.ndarray:
         if required is None:
@@ -90,7 +115,7 @@ class Neighbours:
         ranked, missing = items[slots], np.flatnonzero(holder[slots] != keys)
         if len(missing):
             _, first, same = np.unique(keys[missing], return_index=True, return_inverse=True)
-            ranked[missing] = self._search(terms[missing[first]], depth, 56 + 2 * depth)[same]
+            ranked[missing] = self._search(terms[missing[first]], depth, FIRST_TRY + 2 * depth)[same]
             missing = missing[np.unique(slots[missing], return_index=True)[1]]
             holder[slots[missing]], items[slots[missing]] = keys[missing], ranked[missing]
         return ranked
@@ -102,14 +127,13 @@ class Neighbours:
         for rows in np.array_split(terms, min(len(terms), 1 + len(terms) * n_groups * GROUP // SCORED)):
             bounds = F.embedding_bag(torch.from_numpy(rows), self._bounds, mode="sum").numpy()
             groups = np.argpartition(-bounds, n_groups - 1)[:, :n_groups]
-            wanted = (
-                torch.from_numpy(groups * n_terms)[:, :, None] + torch.from_numpy(rows)[:, None]
-            ).flatten(0, 1)
-            scores = F.embedding_bag(wanted, self._scores.flatten(0, 1), mode="sum").view(len(rows), -1)
-            best, places = scores.topk(depth)
+            wanted = torch.from_numpy(groups * n_terms)[:, :, None] + torch.from_numpy(rows)[:, None]
+            scores = F.embedding_bag(wanted.flatten(0, 1), self._scores.flatten(0, 1), mode="sum")
+            best, places = scores.view(len(rows), -1).topk(depth)
             each = np.arange(len(rows))
             group, member = np.divmod(places.numpy(), GROUP)
             items = self._items[GROUP * groups[each[:, None], group] + member]
+            # No group that was left out has a higher bound than the last one taken.
             unsure = best[:, -1].numpy() < bounds[each, groups[:, -1]]
             if n_groups < all_groups and unsure.any():
                 items[unsure] = self._search(rows[unsure], depth, 3 * n_groups)

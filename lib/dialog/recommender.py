@@ -113,9 +113,8 @@ class Recommender:
     def recommend(self, turn: Turn) -> np.ndarray:
         text = self.reader(turn.comment)
         session, visual = tensor(turn.session, text), self.perception.visual[tensor(turn.item, text)]
-        self._state[:, session] = state = self.policy.step(
-            self.policy.inputs(visual, text), self._state[:, session]
-        )
+        inputs = self.policy.inputs(visual, text)
+        self._state[:, session] = state = self.policy.step(inputs, self._state[:, session])
         log_probs = self.policy.actor(state[0])
         first = shown = Draws(*(part[:, 0] for part in self.propose(log_probs, turn.shown, 1)))
         if self.choice.naive:

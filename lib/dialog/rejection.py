@@ -13,6 +13,7 @@ from lib.dialog.environment import tensor
 from lib.dialog.perception import Perception
 
 GROWTH = 10  # a round makes that many times the draws so far, so that few rounds are needed
+ROUND = 1000  # draws that cost about as much as another round would
 SCORED = 400  # pairs at once, so that they stay in the processor's cache
 NEWS = 0.01  # pooled comments that have moved by less are taken to say the same
 
@@ -79,7 +80,7 @@ def reject(
     cost = cost_of(rows, tried)[:, 0]
     while made < most and (again := cost[rows] > threshold).any():
         rows, barred = rows[again], np.hstack([barred[again], tried[again].reshape(again.sum(), -1)])
-        n_draws = min(most - made, GROWTH * made)
+        n_draws = min(most - made, max(GROWTH * made, ROUND // len(rows)))
         drawn, tried = propose(rows, barred, n_draws)
         costs = cost_of(rows, tried)
         best = np.arange(len(rows)), costs.clip(min=threshold).argmin(1)  # of equals, argmin takes the first

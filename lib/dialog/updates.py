@@ -115,15 +115,18 @@ class PolicyUpdate(Protocol):
 
 @dataclass(frozen=True)
 class Equation6:
-    """The paper's gradient as printed: no baseline, no later rewards, no entropy bonus."""
+    """The paper's gradient: the immediate reward, with no critic and no entropy bonus."""
 
     radius: float  # of the trust region, a ball around the last parameters
+    baseline: bool  # less the batch's mean reward, the estimate is less noisy
 
     def __call__(self, policy: Policy, optimiser: Optimizer, decisions: Decisions, progress: float) -> None:
         before = [theta.detach().clone() for theta in policy.parameters()]
         log_probs, _ = decisions.forward(policy)
-        log_pi = log_prob(log_probs, decisions.action)
-        descend(optimiser, -(decisions.reward * log_pi).mean())  # (6)
+        log_pi, reward = log_prob(log_probs, decisions.action), decisions.reward
+        if self.baseline:
+            reward = reward - reward.mean()
+        descend(optimiser, -(reward * log_pi).mean())  # (6)
         project(list(policy.parameters()), before, self.radius)  # Γ_θ of (8)
 
 

@@ -43,7 +43,7 @@ LEARNERS: dict[str, Callable[["Settings"], PolicyUpdate]] = {
     "ppo": lambda settings: PPO(
         settings.discount, settings.advantage_decay, settings.exploration, settings.passes
     ),
-    "reinforce": lambda settings: Equation6(settings.trust_radius),
+    "reinforce": lambda settings: Equation6(settings.trust_radius, settings.baseline),
 }
 
 
@@ -166,6 +166,7 @@ class Settings(ShoeSettings):
         "learner", {"ppo": 2e-3, "reinforce": 3e-4}, "The policy's step size, η1", gt=0, le=1
     )
     trust_radius: float = parameter(0.1, "For reinforce: how far an update may move the weights", gt=0)
+    baseline: bool = parameter(False, "For reinforce: take the batch's mean reward from each reward")
     passes: int = parameter(2, "For ppo: passes over each batch", ge=1, le=100)
     multiplier_rate: float = parameter(2e-4, "The multiplier's step size for each session, η3", gt=0, le=1)
     discount: float = parameter(0.65, "For ppo: the weight of each later reward", ge=0, lt=1)

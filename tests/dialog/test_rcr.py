@@ -76,7 +76,7 @@ def test_one_step_of_algorithm_1_follows_equations_6_and_10(task, reader, nets, 
 
 
 def test_a_discriminator_that_only_watches_leaves_the_policy_as_it_would_be(task, reader, nets):
-    plain = Training(96, 16, 1e-3, Equation6(0.1), Choice())
+    plain = Training(96, 16, 1e-3, Equation6(0.1, baseline=False), Choice())
     watched = replace(plain, constraint=Constraint(Multiplier(0, 0, 0), 1e-3, "attributes", False))
     states = [TrainState(copy.deepcopy(nets)) for _ in range(2)]
     for state, how in zip(states, (plain, watched), strict=True):
@@ -90,7 +90,9 @@ def test_under_rejection_the_cost_is_that_of_the_shoe_which_is_credited(task, re
     constraint = Constraint(Multiplier(0, 0, 0), 1e-3, "assumption1", False)
     costs = []
     for own_draws in (False, True):
-        how = Training(8, 8, 1e-3, Equation6(0.1), Choice(retries=20, threshold=0), constraint, own_draws)
+        how = Training(
+            8, 8, 1e-3, Equation6(0.1, baseline=False), Choice(retries=20, threshold=0), constraint, own_draws
+        )
         fit_policy(state := TrainState(copy.deepcopy(nets)), task, reader, how, 0)
         costs.append(state.curve[0]["cost"])
     assert costs[0] < costs[1] - 0.02, "the least bad of 21 draws, against the first"

@@ -83,11 +83,13 @@ class Logits(torch.nn.Module):
         return self.theta[place]
 
 
-@pytest.mark.parametrize(("radius", "moved"), [(1, 0.5), (0.1, 0.1 / 2**0.5)])
-def test_equation_6_has_no_baseline_and_stays_in_its_ball(radius, moved):
-    """Only the first value was drawn, and it paid -1. A baseline would leave no gradient."""
+@pytest.mark.parametrize(
+    ("radius", "baseline", "moved"), [(1, False, 0.5), (0.1, False, 0.1 / 2**0.5), (1, True, 0)]
+)
+def test_equation_6_climbs_the_reward_and_stays_in_its_ball(radius, baseline, moved):
+    """Only the first value was drawn, and it paid -1. A baseline leaves no gradient."""
     policy, played = Logits(), Bandit.paying([-1.0, 0.0])[torch.arange(0, 100, 2)]
-    Equation6(radius)(policy, torch.optim.SGD(policy.parameters(), 1), played, 0)
+    Equation6(radius, baseline)(policy, torch.optim.SGD(policy.parameters(), 1), played, 0)
     assert policy.theta.tolist() == pytest.approx([-moved, moved, 0])
 
 

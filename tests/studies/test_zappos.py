@@ -44,7 +44,7 @@ def test_methods_share_a_training_where_it_is_the_same():
 
 def test_the_papers_learner_has_its_own_defaults():
     how = zappos.METHODS["rl"].training(zappos.Settings(learner="reinforce", trust_radius=0.3))
-    assert (how.update, how.optimiser, how.batch_size) == (Equation6(0.3), "adam", 32)
+    assert (how.update, how.optimiser, how.batch_size) == (Equation6(0.3, baseline=False), "adam", 32)
     with pytest.raises(InputError, match="learner = 'a2c'"):
         zappos.Settings(learner="a2c")
 
