@@ -41,9 +41,10 @@ def published(table: Literal["zappos_table1", "yelp_table2", "imdp_table1"]) -> 
 
 
 def claims() -> pd.DataFrame:
-    """With each rule's `limits` written into its `test`."""
-    listed = [{"limits": {}} | claim for claim in _claims_file()["claims"]]
-    return pd.DataFrame([claim | {"test": claim["test"].format(**claim["limits"])} for claim in listed])
+    """With each rule's `limits` written into its `test`, and what was changed `afterwards` added to that."""
+    listed = [{"limits": {}, "afterwards": ""} | claim for claim in _claims_file()["claims"]]
+    tests = [f"{claim['test'].format(**claim['limits'])} {claim['afterwards']}".strip() for claim in listed]
+    return pd.DataFrame(listed).assign(test=tests)
 
 
 def limits(claim: str) -> dict[str, Any]:

@@ -17,6 +17,7 @@ grid:
   advantage_decay: 0.8
   exploration: 0.05
   multiplier_rate: 0.0002
+  discriminator_steps: 16
   retries: 10
   reject_in_training: false
   match_in_training: true

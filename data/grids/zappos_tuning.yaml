@@ -1,5 +1,5 @@
 # The settings that the paper leaves open, for its own learner, on validation products.
-# Each method has seven trainings: five step sizes, then two of its own choices at the best of those.
+# Each method has eight trainings: six step sizes, then two of its own choices at the best of those.
 # It keeps the setting with its own lowest NI, whatever that does to the gaps between methods.
 notebook: 03_zappos_rcr.ipynb
 grid:
@@ -21,4 +21,7 @@ grid:
 cases:
   choice:
     step size: { baseline: false, policy_rate: [7e-5, 2e-4] }
-    step size with a baseline: { baseline: true, policy_rate: [3e-5, 1e-4, 3e-4] }
+    step size with a baseline: { baseline: true, policy_rate: [3e-5, 1e-4, 3e-4, 1e-3] }
+    rejection in training: { methods: rcr, baseline: true, policy_rate: 3e-4, reject_in_training: true, credit: [shown, drawn] }
+    matching in training: { methods: rl_naive, baseline: true, policy_rate: 3e-4, match_in_training: true, credit: [shown, drawn] }
+    trust region: { methods: rl, baseline: true, policy_rate: 3e-4, trust_radius: [0.02, 1] }

@@ -1,6 +1,5 @@
 """The learned constraint C_φ: does this item go against the comments so far? (equation 4, appendix A.2)"""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +14,7 @@ from lib.dialog.perception import Perception
 from lib.nets import TrainState, descend, device_of, mlp, seeded
 
 MEMORY = 20_000  # pairs kept of each set
-SESSIONS, BATCH = 16, 128  # for each gradient step: the sessions played, and the pairs of each set drawn
+BATCH = 128  # pairs of each set in a gradient step
 
 
 class Discriminator(nn.Module):
@@ -144,8 +143,8 @@ class OnlineLearner:
     Equation 9 as printed climbs the Lagrangian instead, which would teach C_φ to see no violation.
     """
 
-    def __init__(self, state: TrainState, task: Task, sets: str, rate: float, seed: int) -> None:
-        self.state, self.task, self.sets = state, task, SETS[sets]
+    def __init__(self, state: TrainState, task: Task, sets: str, rate: float, steps: int, seed: int) -> None:
+        self.state, self.task, self.sets, self.steps = state, task, SETS[sets], steps
         self.net = state.net.discriminator
         self.optimiser = state.adam(self.net, rate)
         none = Pairs(task.perception.beliefs[:0].clone(), task.perception.predicted[:0, 0].clone())
@@ -167,8 +166,7 @@ class OnlineLearner:
         self.memory[:] = [(old + new)[-MEMORY:] for old, new in zip(self.memory, fresh, strict=True)]
         if not all(self.memory):
             return float("nan")
-        n_steps = math.ceil((played.turns["session"].max() + 1) / SESSIONS)
-        return float(np.mean([self._step() for _ in range(n_steps)]))
+        return float(np.mean([self._step() for _ in range(self.steps)]))
 
     def _step(self) -> float:
         violating, respecting = (pairs[torch.randint(len(pairs), (BATCH,))] for pairs in self.memory)

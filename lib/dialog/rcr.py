@@ -21,6 +21,7 @@ from lib.lagrangian import Multiplier
 from lib.nets import TrainState, anneal, device_of, seeded, training
 
 BATCH = 256  # sessions between updates, in pretraining
+STEPS = 16  # of the discriminator after each of those batches
 START_RATE = 5e-3
 CHECKS = 25  # points on the discriminator's learning curve
 OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
@@ -71,6 +72,7 @@ class Constraint:
 
     multiplier: Multiplier  # the rule for λ; its step, η3, is taken once for each session
     rate: float  # η2, the discriminator's
+    steps: int  # that it takes after each batch
     sets: str  # a name in `SETS`
     per_session: bool  # J_C is the mean of each session's mean cost, not the mean over all turns
 
@@ -79,7 +81,7 @@ class LearnedCost(OnlineLearner):
     """The discriminator, as the constraint of Algorithm 1."""
 
     def __init__(self, state: TrainState[Networks], task: Task, constraint: Constraint, seed: int) -> None:
-        super().__init__(state, task, constraint.sets, constraint.rate, seed)
+        super().__init__(state, task, constraint.sets, constraint.rate, constraint.steps, seed)
         self.per_session = constraint.per_session
 
     def costs(self, batch: Batch) -> tuple[Tensor, float]:
@@ -169,7 +171,7 @@ def fit_discriminator(
 ) -> None:
     """Beside a frozen policy. `probe` is held-out turns and their items; nothing learns or stops by it."""
     nets = state.net
-    learner = OnlineLearner(state, task, sets, rate, seed)
+    learner = OnlineLearner(state, task, sets, rate, STEPS, seed)
     turns, perception = probe
     held_out = Dialogues(turns, reader)
     pairs, violates = held_out.recommendations(), held_out.violates().cpu()

@@ -120,10 +120,17 @@ class Equation6:
     radius: float  # of the trust region, a ball around the last parameters
     baseline: bool  # less the batch's mean reward, the estimate is less noisy
 
-    def __call__(self, policy: Policy, optimiser: Optimizer, decisions: Decisions, progress: float) -> None:
+    def __call__(
+        self,
+        policy: Policy,
+        optimiser: Optimizer,
+        decisions: Decisions,
+        progress: float,
+    ) -> None:
         before = [theta.detach().clone() for theta in policy.parameters()]
         log_probs, _ = decisions.forward(policy)
-        log_pi, reward = log_prob(log_probs, decisions.action), decisions.reward
+        log_pi = log_prob(log_probs, decisions.action)
+        reward = decisions.reward
         if self.baseline:
             reward = reward - reward.mean()
         descend(optimiser, -(reward * log_pi).mean())  # (6)

@@ -26,7 +26,7 @@ COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored", "finetune", "local"), GREEN),
     **dict.fromkeys(("rcr_penalty", "best"), PURPLE),
     **dict.fromkeys(("rcr_rejection", "reject", "milp"), RED),
-    **dict.fromkeys(("rcr_unanchored", "relaxation"), BROWN),
+    **dict.fromkeys(("rcr_unanchored", "rcr_as_printed", "relaxation"), BROWN),
     "randomized": PINK,
     "pagewise": GREY,
 }
@@ -131,22 +131,21 @@ def gallery(pictures: pd.DataFrame) -> None:
 
 
 def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
-    """The violation rate against α, then each of `ys` against that rate. Rows with an `alpha` form a line."""
+    """The violation rate against α, then each of `ys` against that rate. Rows with an `alpha` form lines."""
     first, *others = panels(1 + len(ys))
-    swept, fixed = table.dropna(subset="alpha"), table[table["alpha"].isna()]
-    line: dict = {"color": ORANGE, "marker": "o", "capsize": 2}
-    first.errorbar(swept["alpha"], swept["vr"], swept["vr_ci"], label="rcr, by α", **line)
-    first.plot(*[[0, swept["alpha"].max()]] * 2, ":", color="grey")
-    first.set(xlabel="α", ylabel="violation rate")
-    for ax, (y, label) in zip(others, ys.items(), strict=True):
-        ax.errorbar(swept["vr"], swept[y], swept[f"{y}_ci"], **line)
-        for row, marker in zip(fixed.to_dict("records"), "s^vDP*X", strict=False):
-            style: dict = {
-                "color": COLOURS.get(row["method"], "black"),
-                "label": row["method"] if ax is others[0] else None,
-            }
-            ax.errorbar(row["vr"], row[y], row[f"{y}_ci"], marker=marker, linestyle="", **style)
-        ax.set(xlabel="violation rate", ylabel=label)
+    for (method, rows), marker in zip(table.groupby("method", sort=False), "osd^vP*X", strict=False):
+        rows = rows.sort_values("alpha")
+        style: dict = {"color": COLOURS.get(method, "black"), "marker": marker, "capsize": 2, "markersize": 5}
+        first.errorbar(rows["alpha"], rows["vr"], rows["vr_ci"], label=method, **style)
+        for ax, y in zip(others, ys, strict=True):
+            ax.errorbar(rows["vr"], rows[y], rows[f"{y}_ci"], elinewidth=0.7, **style)
+    first.plot(*[[table["alpha"].min(), table["alpha"].max()]] * 2, ":", color="grey")
+    first.set(xlabel="α", ylabel="violation rate", xscale="log", yscale="log")
+    for ax, label in zip(others, ys.values(), strict=True):
+        ax.set(xlabel="violation rate", ylabel=label, xscale="log")
+    for axis in (first.xaxis, first.yaxis, *(ax.xaxis for ax in others)):
+        axis.set_ticks([0.02, 0.05, 0.1, 0.3], ["2%", "5%", "10%", "30%"])
+        axis.set_ticks([], minor=True)
     first.figure.legend(loc="outside upper center", ncols=7, frameon=False)
 
 

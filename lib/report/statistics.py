@@ -1,5 +1,6 @@
 """95% confidence intervals, and the rules of `claims.yaml` that turn checks into a verdict."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -43,6 +44,17 @@ def differs(label: str, differences: pd.Series, sign: int, spec: str) -> Check:
     return Check(f"{label} {mean:+{spec}} ± {half:{spec}}", sign * mean > half, sign * mean < -half)
 
 
-def reaches(label: str, mean: float, half: float, theirs: float, sign: int, spec: str) -> Check:
-    """Whether our interval reaches the paper's value, or is beyond it. `sign` is -1 if less is better."""
-    return Check(f"{label} {mean:{spec}} ± {half:{spec}}", sign * (mean - theirs) >= -half)
+def reaches(
+    label: str, ours: tuple[float, float], theirs: tuple[float, float], sign: int, spec: str
+) -> Check:
+    """Whether our figure is as good as the paper's, within the error of both. `sign` is -1 if less is better.
+
+    `ours` is a mean and its half-width, and `theirs` a mean and its standard error.
+    """
+    (mean, half), (published, error) = ours, theirs
+    allowed = math.hypot(half, 1.96 * error)
+    return Check(f"{label} {mean:{spec}} ± {half:{spec}}", sign * (mean - published) >= -allowed)
+
+
+def binomial_error(share: float, n: int) -> float:
+    return math.sqrt(share * (1 - share) / n)

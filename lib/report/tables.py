@@ -33,6 +33,9 @@ VARIETY = {
     "copied": ("copied from training", ".1%"),
 }
 
+BLEU_4 = {name: YELP[name] for name in ("test_bleu4", "self_bleu4")}
+TRADE_OFF = {"vr": YELP["vr"], **BLEU_4, "repeated": VARIETY["repeated"]}
+
 RATERS = {
     "classifier": ("classifier", ""),
     "on": ("scored on", ""),

@@ -6,10 +6,11 @@ import pandas as pd
 
 from lib.project import claims, published
 from lib.report.page import BREAK
-from lib.report.statistics import Check, differs, half_width, reaches, verdict
-from lib.studies import recorded
+from lib.report.statistics import Check, binomial_error, differs, half_width, reaches, verdict
+from lib.studies import recorded, recorded_reviews
 from lib.studies.hardness import propositions
-from lib.studies.recorded import PAPERS_SENTENCES, training_sentences, unseen
+from lib.studies.recorded import unseen
+from lib.studies.recorded_reviews import PAPERS_SENTENCES
 
 MARKS = {"replicated": "✓", "partly": "◐", "not replicated": "✗", "not testable": "–"}
 SCORES = {  # label, whether more is better, format
@@ -17,8 +18,10 @@ SCORES = {  # label, whether more is better, format
     "ni": ("NI", -1, ".2f"),
     "nv": ("NV", -1, ".2f"),
     **{f"test_bleu{n}": (f"BLEU-{n}", 1, ".3f") for n in (2, 3, 4, 5)},
+    **{f"self_bleu{n}": (f"self-BLEU-{n}", -1, ".3f") for n in (2, 3, 4)},
 }
 TABLE_1 = ("sr10", "sr20", "sr30", "ni", "nv")
+PAPERS_SESSIONS = 100
 TEST_BLEU = tuple(f"test_bleu{n}" for n in (2, 3, 4, 5))
 
 
@@ -41,7 +44,8 @@ def remarks() -> dict[str, str]:
     """What a verdict alone would leave a reader to misjudge. These decide nothing."""
     scratch, started = unseen("zappos_scratch"), unseen("zappos_supervised")
     turns = scratch.groupby("method")["ni"].mean()
-    sentences = training_sentences()
+    printed, anchored = recorded_reviews.as_printed(), recorded.frame("yelp_table2")
+    outside = printed.groupby("method")["vr_outside"].mean()
 
     def after_the_start(one: str, other: str) -> str:
         return f"After a supervised start: {_beats(started, one, other, 'ni')[0].finding}."
@@ -52,7 +56,9 @@ def remarks() -> dict[str, str]:
             f"the paper's direction, but not its size. {after_the_start('rcr', 'rl')}"
         ),
         "rcr-beats-naive": (
-            f"From random weights, where Naive is behind plain RL too. {after_the_start('rcr', 'rl_naive')}"
+            "From random weights. "
+            f"Plain RL against Naive: {_beats(scratch, 'rl', 'rl_naive', 'ni')[0].finding}, "
+            f"so the lead is hardly the constraint's. {after_the_start('rcr', 'rl_naive')}"
         ),
         "naive-beats-rl": (
             "From random weights. Our plain RL is far stronger than the paper's. "
@@ -61,10 +67,31 @@ def remarks() -> dict[str, str]:
         "rcr-level": f"After a supervised start. From random weights: NI {turns['rcr']:.2f}.",
         "rcr-generalises": "After a supervised start.",
         "sets-alike": "From random weights.",
-        "constraint-accuracy": f"Trained on {sentences:,} of the paper's {PAPERS_SENTENCES:,} sentences.",
+        "constraint-accuracy": _smaller_data(),
+        "text-violations": (
+            "With the discriminator's reward. "
+            f"By an outside judge, {outside['rcr']:.1%} against {outside['rl']:.1%}."
+        ),
+        "text-quality": (
+            "With the discriminator's reward. With a language model's, and an anchor: "
+            f"{_beats(anchored, 'rcr', 'rl', 'test_bleu4')[0].finding}."
+        ),
+        "text-variety": (
+            "With the discriminator's reward. With a language model's, and an anchor: "
+            f"{_beats(anchored, 'rcr', 'rl', 'self_bleu4')[0].finding}."
+        ),
         "traffic-matters": "At the pull that we assume for a recommendation, which few visitors then follow.",
         "iterating-hurts": "At that same assumed pull.",
     }
+
+
+def _smaller_data() -> str:
+    accuracy, expected = recorded_reviews.accuracy_by_size()
+    return (
+        f"We train on {accuracy.index[-1]:,} of the paper's {PAPERS_SENTENCES:,} sentences. "
+        f"Accuracy rises from {accuracy.iloc[0]:.1%} at {accuracy.index[0]:,}, "
+        f"on a trend that leads to {expected:.1%} at the paper's size."
+    )
 
 
 def lead_kept() -> pd.Series:
@@ -86,7 +113,13 @@ def _rcr_by_catalogue() -> pd.DataFrame:
 def _rcr_level() -> list[Check]:
     ours = _rcr_by_catalogue().loc["unseen"]
     theirs = published("zappos_table1").set_index(["method", "catalogue"]).loc["rcr", "unseen"]
-    return [reaches(SCORES[s][0], ours[s], ours[f"{s}_ci"], theirs[s], *SCORES[s][1:]) for s in TABLE_1]
+    checks = []
+    for score in TABLE_1:
+        label, sign, spec = SCORES[score]
+        is_rate = score.startswith("sr")
+        error = binomial_error(theirs[score], PAPERS_SESSIONS) if is_rate else theirs[f"{score}_se"]
+        checks.append(reaches(label, (ours[score], ours[f"{score}_ci"]), (theirs[score], error), sign, spec))
+    return checks
 
 
 def _rcr_generalises(**most: float) -> list[Check]:
@@ -101,14 +134,13 @@ def _rcr_learns_faster(sessions: int) -> list[Check]:
     return _beats(early, "rcr", "rl", "ni", "nv", "sr30")
 
 
-def _lambda_settles(fall: float, tail: float, least: float, most: float) -> list[Check]:
+def _lambda_settles(fall: float, tail: float, drift: float) -> list[Check]:
     rows = recorded.frame("zappos_scratch", "curves").query("method == 'rcr'")
     multiplier = rows.groupby(rows.groupby("seed").cumcount())["lambda"].mean()
-    peak, end = multiplier.max(), multiplier.tail(int(tail * len(multiplier))).mean()
-    return [
-        Check(f"λ peaks at {peak:.2f}", peak >= fall * end),
-        Check(f"it ends at {end:.2f}", least <= end <= most),
-    ]
+    peak, end = multiplier.max(), multiplier.tail(int(tail * len(multiplier)))
+    falls = peak >= fall * end.mean()
+    steady = end.min() > 0 and end.max() - end.min() < drift * peak
+    return [Check(f"λ peaks at {peak:.2f}", falls), Check(f"it ends at {end.mean():.2f}", falls and steady)]
 
 
 def _lambda_max(low: float, middle: float, high: float, share: float) -> list[Check]:
@@ -131,14 +163,15 @@ def _sets_alike(share: float) -> list[Check]:
     return checks
 
 
-def _constraint_accuracy(accuracy: float) -> list[Check]:
+def _constraint_accuracy(accuracy: float, sentences: int) -> list[Check]:
     raters = recorded.frame("yelp_table2", "raters")
     ours = raters.query("classifier == 'constraint' and on == 'dev'")["accuracy"]
-    return [reaches("accuracy", ours.mean(), half_width(ours), accuracy, 1, ".1%")]
+    theirs = accuracy, binomial_error(accuracy, sentences)
+    return [reaches("accuracy", (ours.mean(), half_width(ours)), theirs, 1, ".1%")]
 
 
 def _reviews(score: str) -> pd.DataFrame:
-    return recorded.frame("yelp_table2").pivot(index="seed", columns="method", values=score)
+    return recorded_reviews.as_printed().pivot(index="seed", columns="method", values=score)
 
 
 def _text_violations(share: float) -> list[Check]:
@@ -217,7 +250,7 @@ CHECKS: dict[str, Callable[..., list[Check]]] = {  # each is given its claim's `
     "sets-alike": _sets_alike,
     "constraint-accuracy": _constraint_accuracy,
     "text-violations": _text_violations,
-    "text-quality": lambda: _beats(recorded.frame("yelp_table2"), "rcr", "rl", *TEST_BLEU),
+    "text-quality": lambda: _beats(recorded_reviews.as_printed(), "rcr", "rl", *TEST_BLEU),
     "text-variety": _text_variety,
     "relaxation-weak": lambda: [_milp_leads("the MILP's lead:", "relaxation")],
     "imdp-beats-baselines": lambda: [_milp_leads(f"lead over {m}:", m) for m in ("static", "iterated")],

@@ -103,7 +103,8 @@ class PolicyMethod:
         multiplier = Multiplier(alpha=0.0, step=0.0, cap=0.0)
         if self.penalty and settings.lambda_max:
             multiplier = Multiplier(settings.alpha, settings.multiplier_rate, settings.lambda_max)
-        return Constraint(multiplier, settings.discriminator_rate, settings.sets, settings.cost_per_session)
+        rate, steps = settings.discriminator_rate, settings.discriminator_steps
+        return Constraint(multiplier, rate, steps, settings.sets, settings.cost_per_session)
 
 
 def _random(world: World, settings: "Settings") -> Outcome:
@@ -149,7 +150,7 @@ class Settings(ShoeSettings):
     )
     agent: str | None = parameter(None, "An agent of your own, as module:factory, which gets a row too")
     n_sessions: int = by_profile(
-        1024, 12_800, 100_000, "Sessions of RL, for each method", ge=64, le=100_000_000
+        1024, 6400, 100_000, "Sessions of RL, for each method", ge=64, le=100_000_000
     )
     alpha: float = parameter(0.5, "The mean cost that is allowed, α", ge=0, le=1)
     lambda_max: float = parameter(1.0, "The cap on the multiplier λ; 0 for no penalty", ge=0)
@@ -168,7 +169,16 @@ class Settings(ShoeSettings):
     trust_radius: float = parameter(0.1, "For reinforce: how far an update may move the weights", gt=0)
     baseline: bool = parameter(False, "For reinforce: take the batch's mean reward from each reward")
     passes: int = parameter(2, "For ppo: passes over each batch", ge=1, le=100)
-    multiplier_rate: float = parameter(2e-4, "The multiplier's step size for each session, η3", gt=0, le=1)
+    multiplier_rate: float = depending_on(
+        "learner",
+        {"ppo": 7e-4, "reinforce": 2e-4},
+        "The multiplier's step size for each session, η3",
+        gt=0,
+        le=1,
+    )
+    discriminator_steps: int = depending_on(
+        "learner", {"ppo": 16, "reinforce": 2}, "The discriminator's steps after each batch", ge=1, le=10_000
+    )
     discount: float = parameter(0.65, "For ppo: the weight of each later reward", ge=0, lt=1)
     advantage_decay: float = parameter(
         0.4, "For ppo: the decay of generalised advantage estimates", ge=0, le=1

@@ -53,7 +53,7 @@ def test_one_step_of_algorithm_1_follows_equations_6_and_10(task, reader, nets, 
     multiplier = Multiplier(alpha=0.1, step=1e-3, cap=10, value=2)
     (plain,), _ = train(nets, task, reader, 20, None)
     (penalised,), curve = train(
-        nets, task, reader, 20, Constraint(multiplier, 1e-3, "assumption1", per_session)
+        nets, task, reader, 20, Constraint(multiplier, 1e-3, 16, "assumption1", per_session)
     )
 
     agent = nets.agent(task, reader, Choice())
@@ -77,7 +77,7 @@ def test_one_step_of_algorithm_1_follows_equations_6_and_10(task, reader, nets, 
 
 def test_a_discriminator_that_only_watches_leaves_the_policy_as_it_would_be(task, reader, nets):
     plain = Training(96, 16, 1e-3, Equation6(0.1, baseline=False), Choice())
-    watched = replace(plain, constraint=Constraint(Multiplier(0, 0, 0), 1e-3, "attributes", False))
+    watched = replace(plain, constraint=Constraint(Multiplier(0, 0, 0), 1e-3, 16, "attributes", False))
     states = [TrainState(copy.deepcopy(nets)) for _ in range(2)]
     for state, how in zip(states, (plain, watched), strict=True):
         fit_policy(state, task, reader, how, 0)
@@ -87,7 +87,7 @@ def test_a_discriminator_that_only_watches_leaves_the_policy_as_it_would_be(task
 
 
 def test_under_rejection_the_cost_is_that_of_the_shoe_which_is_credited(task, reader, nets):
-    constraint = Constraint(Multiplier(0, 0, 0), 1e-3, "assumption1", False)
+    constraint = Constraint(Multiplier(0, 0, 0), 1e-3, 16, "assumption1", False)
     costs = []
     for own_draws in (False, True):
         how = Training(
@@ -99,7 +99,7 @@ def test_under_rejection_the_cost_is_that_of_the_shoe_which_is_credited(task, re
 
 
 def test_the_multiplier_is_projected_and_the_discriminator_learns_as_sessions_arrive(task, reader, nets):
-    constraint = Constraint(Multiplier(0.1, 0.02, 0.3), 1e-3, "assumption1", False)
+    constraint = Constraint(Multiplier(0.1, 0.02, 0.3), 1e-3, 16, "assumption1", False)
     _, curve = train(nets, task, reader, 514, constraint)
     assert curve["sessions"].tolist() == [256, 512, 514]
     assert curve["lambda"].tolist() == [0.3] * 3

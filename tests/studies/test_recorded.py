@@ -11,7 +11,7 @@ from lib.project import RECORDS
 from lib.runs.grid import points
 from lib.runs.notebooks import Record
 from lib.runs.reproduce import Recipe, records_table
-from lib.studies import recorded, yelp, zappos
+from lib.studies import recorded, recorded_reviews, yelp, zappos
 
 ROWS = pd.DataFrame(
     {"method": list("aaabbb"), "seed": [0, 1, 2, 2, 1, 0], "ni": [1.0, 2, 6, 7, 2.5, 3], "ni_ci": 4.0}
@@ -28,6 +28,14 @@ def test_a_difference_is_paired_by_seed():
     row = recorded.differences(ROWS, [("a", "b")]).iloc[0]
     expected = stats.ttest_rel([1, 2, 6], [3, 2.5, 7]).confidence_interval()
     assert [row["ni"] - row["ni_ci"], row["ni"] + row["ni_ci"]] == pytest.approx(expected)
+
+
+def test_lines_are_read_off_at_one_violation_rate_and_never_extrapolated():
+    lines = pd.DataFrame(
+        {"method": list("aabb"), "seed": 0, "vr": [0.1, 0.02, 0.05, 0.2], "bleu": [0.2, 0.6, 1, 1]}
+    )
+    read = recorded_reviews.at_rate(lines, 0.04, ["bleu"])
+    assert (read["method"].item(), read["bleu"].item()) == ("a", pytest.approx(0.5))
 
 
 def test_missing_records_are_named():

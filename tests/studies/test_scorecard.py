@@ -5,7 +5,7 @@ from scipy import stats
 from lib.project import claims
 from lib.report.statistics import Check, differs, reaches, verdict
 from lib.studies import recorded
-from lib.studies.recorded import headline
+from lib.studies.headline import headline
 from lib.studies.scorecard import CHECKS, scorecard
 
 YES, NO, OPPOSITE = Check("", True), Check("", False), Check("", False, contrary=True)
@@ -37,7 +37,18 @@ def test_a_difference_passes_when_a_t_test_does(shift):
 
 
 def test_reaching_the_papers_value_respects_its_direction():
-    assert [reaches("", ours, 1, 10, -1, ".1f").passed for ours in (5, 10.5, 12)] == [True, True, False]
+    assert [reaches("", (ours, 1), (10, 0), -1, ".1f").passed for ours in (5, 10.5, 12)] == [
+        True,
+        True,
+        False,
+    ]
+
+
+def test_reaching_it_allows_for_the_papers_own_error():
+    assert [reaches("", (ours, 3), (10, 4 / 1.96), -1, ".1f").passed for ours in (14.9, 15.1)] == [
+        True,
+        False,
+    ]
 
 
 def test_verdicts_follow_the_records(monkeypatch):
@@ -87,8 +98,10 @@ def test_the_front_page_compares_generators_at_one_alpha():
     assert best_sameness.ours + best_sameness.ours_ci < sameness.ours - sameness.ours_ci
 
 
-def test_as_many_rules_own_up_to_hindsight_as_the_pages_say():
-    assert claims()["test"].str.contains("had been seen").sum() == 5
+def test_a_rule_that_was_changed_with_hindsight_says_so():
+    changed = claims().query("afterwards != ''")
+    assert {"rcr-beats-rl", "text-violations", "traffic-matters"} < set(changed["id"])
+    assert all(claim.test.endswith(claim.afterwards) for claim in changed.itertuples())
 
 
 def test_each_claim_that_can_be_tested_has_checks():
