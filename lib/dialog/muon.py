@@ -27,6 +27,9 @@ class Muon(torch.optim.Optimizer):
                 direction = orthogonalised(weights.grad.lerp(mean, MOMENTUM))  # Nesterov's look ahead
                 weights.sub_(direction, alpha=group["lr"] * GAIN * max(weights.shape) ** 0.5)
 
+    # Or torch would wrap `step` at its first use, and the cache would take that for a change to `lib`.
+    step.hooked = True  # type: ignore[attr-defined]
+
 
 def orthogonalised(matrix: Tensor) -> Tensor:
     """With its singular values brought near 1, by Newton and Schulz's iteration. A vector gets length 1."""

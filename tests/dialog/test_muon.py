@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from lib import stock
 from lib.dialog.muon import GAIN, Muon, orthogonalised
 
 
@@ -20,3 +21,4 @@ def test_a_step_goes_downhill_by_the_step_size_whatever_the_gradients(scale):
     Muon([weights, unused], 0.01).step()
     assert weights.tolist() == pytest.approx([-0.01 * GAIN * sign for sign in (1, -1, 1, 1)])
     assert unused.tolist() == [1, 1]
+    assert not stock.changes(), "or nothing would be cached after it"
