@@ -15,3 +15,5 @@ cases:
     neither: { methods: [[rl, rl_naive, rcr]], reject_in_training: false, match_in_training: false, credit: shown }
     with the shown shoe's credit: { reject_in_training: true, match_in_training: true, credit: shown }
     with the drawn shoe's credit: { reject_in_training: true, match_in_training: true, credit: drawn }
+    with the shown shoe's credit and 10 retries:
+      { methods: rcr, reject_in_training: true, match_in_training: true, credit: shown, retries: 10 }

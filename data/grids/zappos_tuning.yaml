@@ -1,5 +1,5 @@
 # The settings that the paper leaves open, for its own learner, on validation products.
-# Each method has eight trainings: six step sizes, then two of its own choices at the best of those.
+# Each method has eight trainings: six step sizes, then two choices of its own at 3e-4, which is level with the best.
 # It keeps the setting with its own lowest NI, whatever that does to the gaps between methods.
 notebook: 03_zappos_rcr.ipynb
 grid:
@@ -16,6 +16,7 @@ grid:
   trust_radius: 0.1
   match_in_training: false
   reject_in_training: false
+  credit: drawn
   greedy: false
   methods: [[rl, rl_naive, rcr]]
 cases:

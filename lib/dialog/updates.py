@@ -56,11 +56,7 @@ class Decisions:
         )
 
     def as_drawn(self, steps: list[Step], task: Task) -> Self:
-        """With the policy's own draws, where others were shown in their place.
-
-        Equation 6 is a mean over a ~ π. An item that rejection picked is no such sample, and a policy
-        that is credited with it never learns what it did wrong.
-        """
+        """With the policy's own draws a ~ π, where matching or rejection showed others in their place."""
         values, items = (np.concatenate(part) for part in zip(*(step.first for step in steps), strict=True))
         replaced = (items != np.concatenate([step.shown.items for step in steps])).any(1)
         shown, target = self.item.cpu().numpy(), self.target.cpu().numpy()[replaced]

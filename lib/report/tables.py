@@ -17,6 +17,14 @@ ZAPPOS_CHANGES = {
     "nv": ("NV ↓", ".2f"),
 }
 
+TRIALS = {
+    "case": ("what is varied", ""),
+    "policy_rate": ("η1", "g"),
+    "trust_radius": ("trust region", "g"),
+    "credit": ("credit", ""),
+    **{method: (method, ".1f") for method in ("rl", "rl_naive", "rcr")},
+}
+
 YELP = {
     **METHOD,
     **{f"test_bleu{n}": (f"test-BLEU-{n} ↑", ".3f") for n in (2, 3, 4, 5)},

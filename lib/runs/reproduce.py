@@ -17,6 +17,8 @@ from lib.runs.pools import Pool, Run
 from lib.runs.sweep import alone_in, at_last, for_now
 from lib.tables import write_table
 
+ROW_NAMES = ("method", "catalogue", "sessions", "step", "classifier", "on")  # columns that tell rows apart
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -210,7 +212,6 @@ def records_table(recipe: Recipe, records: Sequence[Record]) -> pd.DataFrame:
 
     rows = [
         metrics
-        | {"method": recipe.labels.get(metrics["method"], metrics["method"])}
         | _point(recipe, record)
         | {
             "data": record.data["name"],
@@ -220,7 +221,7 @@ def records_table(recipe: Recipe, records: Sequence[Record]) -> pd.DataFrame:
         for record in sorted(records, key=order)
         for metrics in (record.extras[recipe.rows] if recipe.rows else record.rows)
     ]
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows).replace({"method": recipe.labels})
 
 
 def read_records(folder: Path) -> list[Record]:
@@ -244,7 +245,7 @@ def _side_by_side(
 
     def means(records: Sequence[Record]) -> pd.Series:
         table = records_table(recipe, records)
-        labels = {"method", "catalogue", "sessions", "step", recipe.column, *_varied(recipe)} - {"seed"}
+        labels = {*ROW_NAMES, recipe.column, *_varied(recipe)} - {"seed"}
         keys = [name for name in table if name in labels]
         figures = [
             name for name in table.select_dtypes(float) if name not in keys and not name.endswith("_ci")

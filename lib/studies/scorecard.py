@@ -44,6 +44,8 @@ def remarks() -> dict[str, str]:
     """What a verdict alone would leave a reader to misjudge. These decide nothing."""
     scratch, started = unseen("zappos_scratch"), unseen("zappos_supervised")
     turns = scratch.groupby("method")["ni"].mean()
+    tuned = unseen("zappos_tuning").groupby("method")["ni"].min()
+    late = unseen("zappos_rejection", "case").query("case == 'neither'").set_index("method")["ni"]
     printed, anchored = recorded_reviews.as_printed(), recorded.frame("yelp_table2")
     outside = printed.groupby("method")["vr_outside"].mean()
 
@@ -53,7 +55,8 @@ def remarks() -> dict[str, str]:
     return {
         "rcr-beats-rl": (
             f"From random weights, {turns['rcr']:.1f} turns against {turns['rl']:.1f}: "
-            f"the paper's direction, but not its size. {after_the_start('rcr', 'rl')}"
+            f"the paper's direction, but not its size. {after_the_start('rcr', 'rl')} "
+            f"With the paper's learner, on validation shoes: {tuned['rcr']:.1f} against {tuned['rl']:.1f}."
         ),
         "rcr-beats-naive": (
             "From random weights. "
@@ -61,8 +64,9 @@ def remarks() -> dict[str, str]:
             f"so the lead is hardly the constraint's. {after_the_start('rcr', 'rl_naive')}"
         ),
         "naive-beats-rl": (
-            "From random weights. Our plain RL is far stronger than the paper's. "
-            f"{after_the_start('rl_naive', 'rl')}"
+            f"From random weights. {after_the_start('rl_naive', 'rl')} "
+            "The failure is our set-up's, where Naive matches in training too. On validation shoes, "
+            f"matching in evaluation only needs {late['rl_naive']:.1f} turns, and RL {late['rl']:.1f}."
         ),
         "rcr-level": f"After a supervised start. From random weights: NI {turns['rcr']:.2f}.",
         "rcr-generalises": "After a supervised start.",

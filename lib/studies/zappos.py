@@ -193,9 +193,9 @@ class Settings(ShoeSettings):
     )
     threshold: float = parameter(0.5, "A cost above this rejects a shoe", ge=0, le=1)
     reject_in_training: bool = parameter(False, "Reject shoes in training too, and not only in evaluation")
-    match_in_training: bool = parameter(True, "For rl_naive: match requests in training too")
-    credit: Literal["drawn", "shown"] = parameter(
-        "drawn", "Where training rejects or matches: the shoe whose reward and cost the policy learns from"
+    match_in_training: bool = parameter(False, "For rl_naive: match requests in training too")
+    credit: Literal["shown", "drawn"] = parameter(
+        "shown", "Where training rejects or matches: the shoe whose reward and cost the policy learns from"
     )
     greedy: bool = parameter(False, "In evaluation, take the most probable values in place of a sample")
     repeats: bool = parameter(False, "In evaluation, a shoe may be shown again")

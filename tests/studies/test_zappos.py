@@ -27,8 +27,11 @@ def test_each_method_has_its_parts_of_rcr(method, choice, cap):
     training = entry.training(settings)
     assert entry.choice(settings) == choice
     assert (training.constraint and training.constraint.multiplier.cap) == cap
-    assert training.choice == Choice(naive=choice.naive)
-    assert entry.training(zappos.Settings(reject_in_training=True, **parameters)).choice == choice
+    assert training.choice == Choice()
+    assert (
+        entry.training(zappos.Settings(reject_in_training=True, match_in_training=True, **parameters)).choice
+        == choice
+    )
 
 
 def test_methods_share_a_training_where_it_is_the_same():
@@ -36,10 +39,10 @@ def test_methods_share_a_training_where_it_is_the_same():
         settings = zappos.Settings(methods="rl,rl_naive,rcr_rejection,rcr_penalty,rcr", **parameters)
         return len({zappos.METHODS[method].training(settings) for method in settings.methods})
 
-    assert trainings() == 3
-    assert trainings(match_in_training=False) == 2
-    assert trainings(match_in_training=False, lambda_max=0) == 1
-    assert trainings(reject_in_training=True) == 5
+    assert trainings() == 2
+    assert trainings(lambda_max=0) == 1
+    assert trainings(match_in_training=True) == 3
+    assert trainings(match_in_training=True, reject_in_training=True) == 5
 
 
 def test_the_papers_learner_has_its_own_defaults():
