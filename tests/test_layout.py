@@ -49,7 +49,9 @@ def test_the_conda_environment_has_every_dependency_with_its_version(root):
 
 
 def test_the_constraints_are_the_versions_behind_every_record(root):
-    pinned = dict(re.findall(r"(?m)^(\S+)==(\S+)", (root / "constraints.txt").read_text().lower()))
+    pinned = set(
+        re.findall(r"(?m)^(?:# later records: )?(\S+)==(\S+)", (root / "constraints.txt").read_text().lower())
+    )
     records = [json.loads(path.read_text()) for path in root.glob("data/records/*/*.json")]
     used = {
         item
@@ -57,7 +59,7 @@ def test_the_constraints_are_the_versions_behind_every_record(root):
         for item in record["versions"].items()
         if item[0] not in ("python", "recbook")
     }
-    assert used and used <= pinned.items()
+    assert used and used <= pinned
 
 
 def test_help_imports_no_heavy_library():

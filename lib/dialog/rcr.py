@@ -23,6 +23,7 @@ from lib.nets import TrainState, anneal, device_of, seeded, training
 BATCH = 256  # sessions between updates, in pretraining
 STEPS = 16  # of the discriminator after each of those batches
 START_RATE = 5e-3
+FULL_SPEED = 12_800  # sessions; then Muon's steps shrink as 1 / t, or a long run would never settle
 CHECKS = 25  # points on the discriminator's learning curve
 OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adam": partial(torch.optim.Adam, fused=True),
@@ -136,7 +137,8 @@ def fit_policy(state: TrainState[Networks], task: Task, reader: Reader, how: Tra
         state.multiplier = how.constraint.multiplier
 
     def update_policy(batch: Batch, reward: Tensor) -> None:
-        anneal(optimiser, how.rate, (batch.done - batch.size) / how.n_sessions)
+        cooling = min(1, FULL_SPEED / batch.done) if how.optimiser == "muon" else 1
+        anneal(optimiser, cooling * how.rate, (batch.done - batch.size) / how.n_sessions)
         decisions = replace(batch.decisions, reward=reward)
         how.update(nets.policy, optimiser, decisions, batch.done / how.n_sessions)
 

@@ -26,9 +26,9 @@ COLOURS = {  # a method keeps its colour through the book
     **dict.fromkeys(("rl_naive", "iterated", "matching", "rl_unanchored", "finetune", "local"), GREEN),
     **dict.fromkeys(("rcr_penalty", "best"), PURPLE),
     **dict.fromkeys(("rcr_rejection", "reject", "milp"), RED),
-    **dict.fromkeys(("rcr_unanchored", "rcr_as_printed", "relaxation"), BROWN),
+    **dict.fromkeys(("rcr_unanchored", "relaxation"), BROWN),
     "randomized": PINK,
-    "pagewise": GREY,
+    **dict.fromkeys(("rcr_as_printed", "pagewise"), GREY),
 }
 SCORE = "share of the clairvoyant's gain"
 

@@ -1,3 +1,4 @@
+import io
 import re
 
 import numpy as np
@@ -56,7 +57,8 @@ def test_a_committed_table_is_whole_and_made_from_its_records(root, name):
         )
     assert all(record.real_data and record.parameters["profile"] == "paper" for record in records)
     assert all(Record.read(record.text().encode(), name) == record for record in records)
-    pd.testing.assert_frame_equal(pd.read_csv(RECORDS / f"{name}.csv"), records_table(recipe, records))
+    made = pd.read_csv(io.StringIO(records_table(recipe, records).to_csv(index=False)))
+    pd.testing.assert_frame_equal(pd.read_csv(RECORDS / f"{name}.csv"), made)
 
 
 @pytest.mark.parametrize("name", [path.stem for path in sorted(RECORDS.glob("[zy]*.csv"))])

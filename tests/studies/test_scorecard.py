@@ -92,7 +92,7 @@ def test_the_front_pages_words_on_shoes_are_what_the_records_show():
 def test_the_front_page_compares_generators_at_one_alpha():
     bars = headline().query("measure.str.startswith('Reviews')").set_index("method")
     (best_rate, best_sameness), (rate, sameness) = (
-        bars.loc[f"{name}, α = 0.02"].itertuples() for name in ("our best", "RCR")
+        bars.loc[f"{name}, α = 0.02"].itertuples() for name in ("our best", "anchored RCR")
     )
     assert abs(best_rate.ours - rate.ours) < best_rate.ours_ci and "60,000 of" in rate.measure
     assert best_sameness.ours + best_sameness.ours_ci < sameness.ours - sameness.ours_ci
