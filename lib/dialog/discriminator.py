@@ -23,7 +23,8 @@ class Discriminator(nn.Module):
     def __init__(self, perception: Perception, width: int = 256) -> None:
         super().__init__()
         n_values = perception.beliefs.shape[1]
-        self.width, self.sizes = width, [perception.components.shape[1], n_values]
+        self.width = width
+        self.sizes = [perception.components.shape[1], n_values]
         self.text = nn.Linear(n_values, width, bias=False)
         self.visual = nn.Linear(sum(self.sizes), width)
         self.layers = mlp(width, width // 2, 1)
@@ -41,7 +42,7 @@ class Discriminator(nn.Module):
         return self.visual(torch.cat([components, 8 * beliefs], -1))
 
     def join(self, comments: Tensor, items: Tensor) -> Tensor:
-        """The layers after the first, whose two halves can be computed apart and used many times."""
+        """From the first layer's two halves, which can each be reused."""
         return self.layers((comments + items).relu_())[..., 0]
 
 
