@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from lib.dialog.catalogue import Attributes
-from lib.dialog.environment import Sessions, Task, Turn, first_free, play_sessions
+from lib.dialog.environment import Sessions, Task, Turn, play_sessions
 from lib.dialog.language import Reader
 
 MAX_KINDS = 4096  # of the posterior; UT-Zappos50K has 3,520
@@ -27,7 +27,8 @@ class RandomItems:
     def recommend(self, turn: Turn) -> np.ndarray:
         enough = min(self.n_items, turn.shown.shape[1] + self.k)
         drawn = [self.rng.choice(self.n_items, enough, replace=False) for _ in turn.session]
-        return first_free(np.array(drawn), turn.shown, self.k)
+        free = [items[~np.isin(items, shown)] for items, shown in zip(drawn, turn.shown, strict=True)]
+        return np.array([items[: self.k] for items in free])
 
 
 class Ranking:

@@ -184,13 +184,6 @@ class Agent(Protocol):
         """(sessions, k) item numbers."""
 
 
-def first_free(ranked: np.ndarray, barred: np.ndarray, k: int) -> np.ndarray:
-    """In each row of `ranked`, the first k items that are not in that row of `barred`."""
-    ranked = ranked[:, : barred.shape[1] + k]
-    taken = (ranked == barred.T[:, :, None]).any(0)
-    return np.take_along_axis(ranked, np.argsort(taken, axis=1, kind="stable")[:, :k], 1)
-
-
 def play(env: ShoppingEnv, agent: Agent, seed: int) -> Turns:
     """One batch of sessions to their end: a row for each turn, in order of turn and then session.
 

@@ -4,31 +4,35 @@ A rare request then moves the policy as far as a common one does. `torch.optim.M
 which some processors run many times more slowly, and takes no vectors.
 """
 
-from collections.abc import Iterable
-
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from lib.nets import TrainState
 
 MOMENTUM = 0.5
 GAIN = 2.0  # a step's root mean square, as a multiple of the step size
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[Tensor], rate: float) -> None:
-        super().__init__(parameters, {"lr": rate})
-
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         for weights in group["params"]:
             if weights.grad is not None:
-                mean = self.state[weights].setdefault("mean", torch.zeros_like(weights))
-                mean.lerp_(weights.grad, 1 - MOMENTUM)
+                if not (state := self.state[weights]):
+                    state["mean"] = torch.zeros_like(weights)
+                mean = state["mean"].lerp_(weights.grad, 1 - MOMENTUM)
                 direction = orthogonalised(weights.grad.lerp(mean, MOMENTUM))  # Nesterov's look ahead
                 weights.sub_(direction, alpha=group["lr"] * GAIN * max(weights.shape) ** 0.5)
 
     # Or torch would wrap `step` at its first use, and the cache would take that for a change to `lib`.
     step.hooked = True  # type: ignore[attr-defined]
+
+
+def muon(state: TrainState, part: nn.Module, rate: float) -> torch.optim.Optimizer:
+    """In place of `TrainState.adam`."""
+    state.optimisers.append(Muon(part.parameters(), {"lr": rate}))
+    return state.optimisers[-1]
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import pandas as pd
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from lib.dialog.discriminator import Dialogues, Discriminator, OnlineLearner, Pairs
 from lib.dialog.environment import Sessions, ShoppingEnv, Task, Turns, play, play_sessions, session_scores
 from lib.dialog.language import Reader
-from lib.dialog.muon import Muon
+from lib.dialog.muon import muon
 from lib.dialog.perception import Perception
 from lib.dialog.recommender import Choice, Policy, Recommender
 from lib.dialog.updates import Decisions, PolicyUpdate, supervised_steps
@@ -23,12 +23,8 @@ from lib.nets import TrainState, anneal, device_of, seeded, training
 BATCH = 256  # sessions between updates, in pretraining
 STEPS = 16  # of the discriminator after each of those batches
 START_RATE = 5e-3
-FULL_SPEED = 12_800  # sessions; then Muon's steps shrink as 1 / t, or a long run would never settle
 CHECKS = 25  # points on the discriminator's learning curve
-OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
-    "adam": partial(torch.optim.Adam, fused=True),
-    "muon": Muon,
-}
+OPTIMISERS = {"adam": TrainState.adam, "muon": muon}
 
 
 class Networks(nn.Module):
@@ -125,20 +121,20 @@ class Training:
     constraint: Constraint | None = None
     own_draws: bool = False  # the policy is credited with what it drew, and not with what was shown
     optimiser: str = "adam"  # the policy's; a name in `OPTIMISERS`
+    full_speed: float = math.inf  # sessions, after which the policy's steps shrink as 1 / t
 
 
 def fit_policy(state: TrainState[Networks], task: Task, reader: Reader, how: Training, seed: int) -> None:
     """Sets up Algorithm 1 and runs it."""
     nets, discriminator = state.net, None
-    optimiser = OPTIMISERS[how.optimiser](nets.policy.parameters(), how.rate)
-    state.optimisers.append(optimiser)
+    optimiser = OPTIMISERS[how.optimiser](state, nets.policy, how.rate)
     if how.constraint:
         discriminator = LearnedCost(state, task, how.constraint, seed)
         state.multiplier = how.constraint.multiplier
 
     def update_policy(batch: Batch, reward: Tensor) -> None:
-        cooling = min(1, FULL_SPEED / batch.done) if how.optimiser == "muon" else 1
-        anneal(optimiser, cooling * how.rate, (batch.done - batch.size) / how.n_sessions)
+        rate = how.rate * min(1, how.full_speed / batch.done)
+        anneal(optimiser, rate, (batch.done - batch.size) / how.n_sessions)
         decisions = replace(batch.decisions, reward=reward)
         how.update(nets.policy, optimiser, decisions, batch.done / how.n_sessions)
 

@@ -78,9 +78,13 @@ class Decisions:
         number = self.place[1] // MINIBATCH
         return [torch.where(number == each)[0] for each in number.unique()]
 
+    def states(self, policy: Policy) -> Tensor:
+        """s_t as `policy` now makes it, with its gradient."""
+        return policy.track(policy.inputs(self.visual, self.text), *self.place)
+
     def forward(self, policy: Policy) -> tuple[Tensor, Tensor]:
         """The policy's log-probabilities, and the critic's estimate of the discounted mean reward."""
-        state = policy.track(policy.inputs(self.visual, self.text), *self.place)
+        state = self.states(policy)
         # Detached, so that fitting the baseline does not move the policy out of its trust region.
         return policy.actor(state), self.value(policy, state.detach())
 
@@ -124,8 +128,7 @@ class Equation6:
         progress: float,
     ) -> None:
         before = [theta.detach().clone() for theta in policy.parameters()]
-        log_probs, _ = decisions.forward(policy)
-        log_pi = log_prob(log_probs, decisions.action)
+        log_pi = log_prob(policy.actor(decisions.states(policy)), decisions.action)
         reward = decisions.reward
         if self.baseline:
             reward = reward - reward.mean()

@@ -30,7 +30,7 @@ class Recipe:
     labels: dict[str, str]  # the table's names for some methods
     also: list[Grid] = field(default_factory=list)  # changes to `grid`, each of which makes another one
     column: str | None = None  # of the table, for the names of `cases`
-    cases: dict[str, Grid] = field(default_factory=dict)  # each makes its changes to all those grids
+    cases: dict[str, list[Grid]] = field(default_factory=dict)  # each makes its changes to all those grids
     rows: str | None = None  # the records' extra table that the table is made of, in place of their metrics
 
     @property
@@ -39,7 +39,7 @@ class Recipe:
         parts = [self.grid, *(self.grid | changes for changes in self.also)]
         if not self.cases:
             return [(None, part) for part in parts]
-        return [(name, part | changes) for name, changes in self.cases.items() for part in parts]
+        return [(name, part | each) for name, case in self.cases.items() for each in case for part in parts]
 
     @classmethod
     def read(cls, path: Path) -> "Recipe":
@@ -48,24 +48,28 @@ class Recipe:
             raise InputError(
                 f"{path} must have the keys notebook and grid, and may have {', '.join(optional)}"
             )
-        also = content.get("also", [])
         column, cases = _cases(content.get("cases", {None: {}}), path)
         return cls(
             name=path.stem,
             notebook=content["notebook"],
             grid=as_grid(content["grid"], str(path)),
             labels=content.get("labels", {}),
-            also=[as_grid(changes, str(path)) for changes in (also if isinstance(also, list) else [also])],
+            also=_changes(content.get("also", []), path),
             column=column,
             cases=cases,
             rows=content.get("rows"),
         )
 
 
-def _cases(content: Any, path: Path) -> tuple[str | None, dict[str, Grid]]:
+def _changes(content: Any, path: Path) -> list[Grid]:
+    """One set of changes to a grid, or a list of them."""
+    return [as_grid(changes, str(path)) for changes in (content if isinstance(content, list) else [content])]
+
+
+def _cases(content: Any, path: Path) -> tuple[str | None, dict[str, list[Grid]]]:
     match list(content.items()) if isinstance(content, dict) else None:
         case [(column, dict(cases))]:
-            return column, {name: as_grid(changes, str(path)) for name, changes in cases.items()}
+            return column, {name: _changes(changes, path) for name, changes in cases.items()}
     raise InputError(
         f"{path}: `cases` holds one column's name, and under that each case's changes to the grid"
     )

@@ -180,8 +180,6 @@ class Settings(Common):
     def _both_files(self) -> Self:
         if bool(self.wanted_file) != bool(self.unwanted_file):
             raise ValueError("wanted_file and unwanted_file go together: give both")
-        if self.outside_judge:
-            check_installed()
         return self
 
     def read_data(self) -> Corpus | None:
@@ -207,6 +205,8 @@ def run(settings: Settings) -> pd.DataFrame:
 
 
 def experiment(settings: Settings) -> YelpResults:
+    if settings.outside_judge:
+        check_installed()  # before any work, but not in `Settings`: reading a grid needs no judge
     with settings.on_its_threads():
         shared = prepare(settings)
         written = {name: METHODS[name](name, shared, settings) for name in settings.methods}

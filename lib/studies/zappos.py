@@ -27,6 +27,7 @@ from lib.studies.settings import Results, Several, by_profile, depending_on, fro
 from lib.studies.shoes import ShoeSettings, World, joined_curves, prepare, sampled_comments, start
 
 N_TURNS = 5  # of a session, in a transcript
+FULL_SPEED = {"adam": np.inf, "muon": 12_800}  # Muon's steps keep their size, so a long run would not settle
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ class PolicyMethod:
             constraint=self.constraint(settings) if learns_cost else None,
             own_draws=settings.credit == "drawn" and choice != Choice(),
             optimiser=settings.optimiser,
+            full_speed=FULL_SPEED[settings.optimiser],
         )
 
     def constraint(self, settings: "Settings") -> Constraint:

@@ -18,7 +18,7 @@ def test_a_matrix_keeps_its_singular_vectors_and_gets_singular_values_near_1(sha
 def test_a_step_goes_downhill_by_the_step_size_whatever_the_gradients(scale):
     weights, unused = torch.zeros(4, requires_grad=True), torch.ones(2, requires_grad=True)
     weights.grad = scale * torch.tensor([1.0, -1, 1, 1])
-    Muon([weights, unused], 0.01).step()
+    Muon([weights, unused], {"lr": 0.01}).step()
     assert weights.tolist() == pytest.approx([-0.01 * GAIN * sign for sign in (1, -1, 1, 1)])
     assert unused.tolist() == [1, 1]
     assert not stock.changes(), "or nothing would be cached after it"

@@ -58,5 +58,7 @@ def test_the_outside_judges_verdicts_reach_the_table_in_order(monkeypatch):
 
 def test_the_outside_judge_is_refused_before_any_work_if_its_package_is_missing(monkeypatch):
     monkeypatch.setattr(outside, "find_spec", lambda name: None)
+    monkeypatch.setattr(yelp, "prepare", None)
+    settings = yelp.Settings(outside_judge=True)
     with pytest.raises(InputError, match=r"pip install .*judge"):
-        yelp.Settings(outside_judge=True)
+        yelp.experiment(settings)
