@@ -12,25 +12,18 @@ grid:
   retries: 100
   n_sessions: 100000
   score_stages: true
+  learner: reinforce
+  n_components: 2048
+  batch_sessions: 32
+  baseline: true
+  policy_rate: 3e-4
+  trust_radius: 0.1
+  reject_in_training: true
+  match_in_training: true
+  credit: shown
 cases:
   learner:
     reinforce:
-      - &rcr
-        learner: reinforce
-        n_components: 2048
-        batch_sessions: 32
-        baseline: true
-        policy_rate: 3e-4
-        methods: [[rcr, rcr_penalty, rcr_rejection]]
-        trust_radius: 0.1
-        reject_in_training: true
-        match_in_training: true
-        credit: shown
-      - { <<: *rcr, methods: rl_naive, credit: drawn }
-      - { <<: *rcr, methods: rl, trust_radius: 0.02 }
-    ppo:
-      learner: ppo
-      n_components: 64
-      reject_in_training: false
-      match_in_training: false
-      methods: [[rl, rl_naive, rcr, rcr_penalty, rcr_rejection]]
+      - { methods: [[rcr, rcr_penalty, rcr_rejection]] }
+      - { methods: rl_naive, credit: drawn }
+      - { methods: rl, trust_radius: 0.02 }

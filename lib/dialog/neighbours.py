@@ -9,14 +9,16 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.nn import functional as F
 
 from lib.dialog.perception import Perception
 
-GROUP = 32  # similar items that share a bound on their scores
+GROUP = 64  # similar items that share a bound on their scores
 KEPT = 2**23  # item numbers remembered for each depth of search
 SHALLOW, DEEPER = 4, 8  # a search finds that many items, and where they are too few, that many times more
-FIRST_TRY = 56  # groups that are scored at first, besides two for each item wanted
+FIRST_TRY = 18  # groups that are scored at first, besides one for each item wanted
+JOINT = 2048  # combinations of values that a bundle of attributes may have
 SCORED = 2**17  # scores held at once, so that they stay in the processor's cache
 
 
@@ -33,14 +35,31 @@ class Neighbours:
 
         by_size = np.argsort(perception.attributes.sizes)
         self._items = np.lexsort(perception.predicted.cpu().numpy().T[by_size])  # alike ones side by side
-        padded = F.pad(terms[self._items].T, (0, -self._n_items % GROUP), value=-1e6)
+        padded = F.pad(terms[self._items].T, (0, -self._n_items % GROUP), value=-1e6).contiguous()
         self._scores = padded.unflatten(1, (-1, GROUP)).transpose(0, 1).contiguous()  # (groups, terms, GROUP)
-        self._bounds = self._scores.amax(2).T.contiguous()  # (terms, groups)
-        # A query's key has its terms as digits. Odd bases keep keys apart even if they overflow.
         sizes = np.array(perception.attributes.sizes)
+        self._bound(padded, sizes)
+        # A query's key has its terms as digits. Odd bases keep keys apart even if they overflow.
         self._digits = np.cumprod([1, *(sizes | 1), *np.full(n_attributes - 1, (2 * sizes.sum() + 1))])
         self._known: dict[int, tuple[np.ndarray, np.ndarray]] = {}  # by depth: keys, and their items
         self._taken = np.zeros((0, self._n_items), dtype=bool)  # all false between calls
+
+    def _bound(self, terms: Tensor, sizes: np.ndarray) -> None:
+        """Each group's highest score for each term, and then for each combination of a bundle's values.
+
+        A group seldom holds one item that is best in several terms, so a bundle's bound is far tighter.
+        """
+        bundles = _bundles(sizes)
+        bounds = [self._scores.amax(2).T]
+        self._strides = np.zeros((len(sizes), len(bundles)), dtype=np.int64)  # from values to rows of bounds
+        self._first_row = np.zeros(len(bundles), dtype=np.int64)
+        for number, bundle in enumerate(bundles):
+            self._strides[bundle, number] = np.cumprod([1, *sizes[bundle][:0:-1]])[::-1]
+            self._first_row[number] = sum(map(len, bounds))
+            combinations = torch.from_numpy(np.argwhere(np.ones(sizes[bundle])) + self._offsets[bundle])
+            for some in combinations.split(16):
+                bounds.append(F.embedding_bag(some, terms, mode="sum").unflatten(1, (-1, GROUP)).amax(2))
+        self._bounds = torch.cat(bounds)  # (rows, groups)
 
     def __call__(
         self,
@@ -101,7 +120,7 @@ class Neighbours:
     def _terms(self, values: np.ndarray, required: np.ndarray | None) -> np.ndarray:
         if required is None:
             return values + self._offsets
-        n_values = len(self._bounds) // 2
+        n_values = self._scores.shape[1] // 2
         asked = np.where(required < 0, n_values, required + self._offsets)
         return np.concatenate([values + self._offsets, asked + n_values], -1)
 
@@ -115,7 +134,7 @@ class Neighbours:
         ranked, missing = items[slots], np.flatnonzero(holder[slots] != keys)
         if len(missing):
             _, first, same = np.unique(keys[missing], return_index=True, return_inverse=True)
-            ranked[missing] = self._search(terms[missing[first]], depth, FIRST_TRY + 2 * depth)[same]
+            ranked[missing] = self._search(terms[missing[first]], depth, FIRST_TRY + depth)[same]
             missing = missing[np.unique(slots[missing], return_index=True)[1]]
             holder[slots[missing]], items[slots[missing]] = keys[missing], ranked[missing]
         return ranked
@@ -125,7 +144,9 @@ class Neighbours:
         all_groups, n_terms, _ = self._scores.shape
         n_groups, parts = min(n_groups, all_groups), []
         for rows in np.array_split(terms, min(len(terms), 1 + len(terms) * n_groups * GROUP // SCORED)):
-            bounds = F.embedding_bag(torch.from_numpy(rows), self._bounds, mode="sum").numpy()
+            values, requests = np.hsplit(rows, [len(self._offsets)])
+            bundled = np.hstack([(values - self._offsets) @ self._strides + self._first_row, requests])
+            bounds = F.embedding_bag(torch.from_numpy(bundled), self._bounds, mode="sum").numpy()
             groups = np.argpartition(-bounds, n_groups - 1)[:, :n_groups]
             wanted = torch.from_numpy(groups * n_terms)[:, :, None] + torch.from_numpy(rows)[:, None]
             scores = F.embedding_bag(wanted.flatten(0, 1), self._scores.flatten(0, 1), mode="sum")
@@ -139,3 +160,15 @@ class Neighbours:
                 items[unsure] = self._search(rows[unsure], depth, 3 * n_groups)
             parts.append(items)
         return np.concatenate(parts)
+
+
+def _bundles(sizes: np.ndarray) -> list[list[int]]:
+    """The attributes in few sets, each with at most `JOINT` combinations of values or with one member."""
+    bundles: list[list[int]] = []
+    for attribute in np.argsort(-sizes):
+        roomy = [bundle for bundle in bundles if sizes[[*bundle, attribute]].prod() <= JOINT]
+        if roomy:
+            roomy[0].append(attribute)
+        else:
+            bundles.append([attribute])
+    return bundles
