@@ -27,3 +27,11 @@ cases:
       - { methods: [[rcr, rcr_penalty, rcr_rejection]] }
       - { methods: rl_naive, credit: drawn }
       - { methods: rl, trust_radius: 0.02 }
+    ppo:
+      learner: ppo
+      n_components: 64
+      batch_sessions: 64
+      policy_rate: 0.002
+      reject_in_training: false
+      match_in_training: false
+      methods: [[rl, rl_naive, rcr, rcr_penalty, rcr_rejection]]

@@ -14,6 +14,7 @@ grid:
   optimiser: adam
   batch_sessions: 256
   passes: 1
+  factored: false
   policy_rate: 0.001
   discount: 0.5
   advantage_decay: 0.8

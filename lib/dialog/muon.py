@@ -42,7 +42,7 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         return x
     if len(x) > x.shape[1]:
         return orthogonalised(x.T).T
-    for _ in range(4):
+    for _ in range(3):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return x

@@ -61,8 +61,8 @@ class Policy(nn.Module):
 
 
 def log_prob(log_probs: Tensor, values: Tensor) -> Tensor:
-    """(rows,): of drawing `values`, one for each attribute."""
-    return log_probs.gather(2, values[..., None]).sum((1, 2))
+    """(rows, attributes): of drawing each of `values`."""
+    return log_probs.gather(2, values[..., None])[..., 0]
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class Decisions:
     item: Tensor  # whose reward and cost the action is credited with
     reward: Tensor
     target: Tensor
+    wanted: Tensor  # the target's predicted labels, which the reward compares with
     privileged: Tensor  # for the critic alone: the time, the last reward and the mean of those so far
 
     @classmethod
@@ -41,7 +42,7 @@ class Decisions:
         place, reward = places(turns, text), tensor(turns["reward"], text)
         number = place[0] + 1
         mean = by_turn(reward, place).cumsum(0)[place] / number
-        rows = tensor(seen, text)
+        rows, target = tensor(seen, text), tensor(turns["target"][chosen], text)
         return cls(
             place=(place[0][rows], place[1][rows]),
             visual=agent.perception.visual[tensor(turns["item"][seen], text)],
@@ -51,7 +52,8 @@ class Decisions:
             action=tensor(np.concatenate([step.shown.values for step in agent.steps]), text),
             item=tensor(turns["item"][chosen], text),
             reward=tensor(turns["reward"][chosen], text),
-            target=tensor(turns["target"][chosen], text),
+            target=target,
+            wanted=agent.perception.predicted[target],
             privileged=torch.stack([number / MAX_TURNS, reward, mean], 1)[rows],
         )
 
@@ -100,6 +102,16 @@ class Decisions:
         weights = ((discount * decay) ** (turns - turns[:, None]).clamp(min=0)).triu()
         return (weights @ errors)[self.place]
 
+    def by_attribute(self, advantage: Tensor) -> Tensor:
+        """(rows, attributes): the advantage, less what luck with the other attributes' values explains.
+
+        An attribute's luck has mean 0 whatever is drawn for another, so taking it away removes noise alone.
+        """
+        luck = (self.action == self.wanted).float() - log_prob(self.log_probs, self.wanted).exp()
+        ridge = torch.eye(luck.shape[1], device=luck.device)
+        explained = luck * torch.linalg.solve(luck.T @ luck + ridge, luck.T @ advantage)
+        return (advantage - explained.sum(1))[:, None] + explained
+
     def share_of_session(self) -> Tensor:
         """1 / T, for a session of T decisions."""
         session = self.place[1]
@@ -128,7 +140,7 @@ class Equation6:
         progress: float,
     ) -> None:
         before = [theta.detach().clone() for theta in policy.parameters()]
-        log_pi = log_prob(policy.actor(decisions.states(policy)), decisions.action)
+        log_pi = log_prob(policy.actor(decisions.states(policy)), decisions.action).sum(1)
         reward = decisions.reward
         if self.baseline:
             reward = reward - reward.mean()
@@ -154,21 +166,30 @@ class PPO:
     decay: float  # of generalised advantage estimates
     exploration: float  # the weight of the policy's entropy, which falls to 0 over the run
     passes: int  # over the batch
+    factored: bool  # each attribute's value is an action with its own advantage
 
     def __call__(self, policy: Policy, optimiser: Optimizer, decisions: Decisions, progress: float) -> None:
         with torch.no_grad():
             value = decisions.value(policy, decisions.state)
-        old = log_prob(decisions.log_probs, decisions.action)
+        old = self._log_probs(decisions.log_probs, decisions.action)
         advantage = decisions.advantages(value, self.discount, self.decay)
         returns = advantage + value
-        advantage = (advantage - advantage.mean()) / (advantage.std(correction=0) + 1e-6)
+        advantage = advantage - advantage.mean()
+        advantage = decisions.by_attribute(advantage) if self.factored else advantage[:, None]
+        advantage = advantage / (advantage.std(correction=0) + 1e-6)
         exploration = self.exploration * (1 - progress)
         for rows in self.passes * decisions.minibatches():
             log_probs, value = decisions[rows].forward(policy)
-            ratio = (log_prob(log_probs, decisions.action[rows]) - old[rows]).exp()
+            ratio = (self._log_probs(log_probs, decisions.action[rows]) - old[rows]).exp()
             gain = torch.minimum(ratio * advantage[rows], ratio.clamp(1 - CLIP, 1 + CLIP) * advantage[rows])
             entropy = -(log_probs.exp() * log_probs).sum((1, 2))
-            descend(optimiser, F.mse_loss(value, returns[rows]) - (gain + exploration * entropy).mean())
+            loss = F.mse_loss(value, returns[rows]) - (gain.sum(1) + exploration * entropy).mean()
+            descend(optimiser, loss)
+
+    def _log_probs(self, log_probs: Tensor, values: Tensor) -> Tensor:
+        """(rows, actions)."""
+        each = log_prob(log_probs, values)
+        return each if self.factored else each.sum(1, keepdim=True)
 
 
 def supervised_steps(policy: Policy, optimiser: Optimizer, decisions: Decisions, labels: Tensor) -> None:

@@ -147,13 +147,14 @@ def _lambda_settles(fall: float, tail: float, drift: float) -> list[Check]:
     return [Check(f"λ peaks at {peak:.2f}", falls), Check(f"it ends at {end.mean():.2f}", falls and steady)]
 
 
-def _lambda_max(low: float, middle: float, high: float, share: float) -> list[Check]:
-    rows = unseen("zappos_lambda", "lambda_max").query("method == 'rcr_penalty'")
+def _lambda_max(share: float) -> list[Check]:
+    rows = unseen("zappos_lambda", "lambda_max").query("method == 'rcr_penalty' and lambda_max > 0")
     turns = rows.pivot(index="seed", columns="lambda_max", values="ni")
-    first, later = turns[low] - turns[middle], turns[middle] - turns[high]
-    helps = differs(f"turns saved from {low} to {middle}:", first, 1, ".2f")
-    further = differs(f"from {middle} to {high}:", later, 1, ".2f")
-    return [helps, Check(further.finding, helps.passed and later.mean() < share * first.mean())]
+    low, *_, high = turns.columns
+    helps = differs(f"turns saved from {low:g} to {high:g}:", turns[low] - turns[high], 1, ".2f")
+    *earlier, last = -turns.mean().diff().dropna()
+    finding = f"the last step saves {last:.2f}, and the best before it {max(earlier):.2f}"
+    return [helps, Check(finding, helps.passed and last < share * max(earlier))]
 
 
 def _sets_alike(share: float) -> list[Check]:

@@ -42,7 +42,7 @@ class Outcome:
 
 LEARNERS: dict[str, Callable[["Settings"], PolicyUpdate]] = {
     "ppo": lambda settings: PPO(
-        settings.discount, settings.advantage_decay, settings.exploration, settings.passes
+        settings.discount, settings.advantage_decay, settings.exploration, settings.passes, settings.factored
     ),
     "reinforce": lambda settings: Equation6(settings.trust_radius, settings.baseline),
 }
@@ -171,6 +171,7 @@ class Settings(ShoeSettings):
     trust_radius: float = parameter(0.1, "For reinforce: how far an update may move the weights", gt=0)
     baseline: bool = parameter(False, "For reinforce: take the batch's mean reward from each reward")
     passes: int = parameter(2, "For ppo: passes over each batch", ge=1, le=100)
+    factored: bool = parameter(True, "For ppo: give each attribute's value an advantage of its own")
     multiplier_rate: float = depending_on(
         "learner",
         {"ppo": 7e-4, "reinforce": 2e-4},

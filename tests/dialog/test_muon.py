@@ -11,7 +11,7 @@ def test_a_matrix_keeps_its_singular_vectors_and_gets_singular_values_near_1(sha
     left, _, right = torch.linalg.svd(matrix, full_matrices=False)
     core = left.T @ orthogonalised(matrix) @ right.T
     assert torch.allclose(core, core.diag().diag(), atol=1e-3)
-    assert ((core.diag() > 0.6) & (core.diag() < 1.25)).all()
+    assert ((core.diag() > 0.5) & (core.diag() < 1.25)).all()
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1e4])

@@ -27,8 +27,8 @@ def test_the_supervised_start_learns(task, reader, nets):
 @pytest.mark.parametrize(
     "how",
     [
-        Training(1024, 64, 2e-3, PPO(0.65, 0.4, 0.015, 2), Choice(), optimiser="muon"),
-        Training(3072, 256, 1e-3, PPO(0.5, 0.8, 0.05, 1), Choice()),
+        Training(1024, 64, 2e-3, PPO(0.65, 0.4, 0.015, 2, True), Choice(), optimiser="muon"),
+        Training(3072, 256, 1e-3, PPO(0.5, 0.8, 0.05, 1, False), Choice()),
     ],
 )
 def test_rl_learns_from_the_reward_alone(task, reader, nets, how):

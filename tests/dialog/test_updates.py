@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -47,9 +49,13 @@ class Bandit(Decisions):
         action, unused = session % 2, torch.zeros_like(session)
         reward = torch.tensor(rewards)[action]
         log_probs = torch.tensor([logit, 0]).log_softmax(0).expand(len(session), 1, 2)
+        drawn = action[:, None]
         return cls(
-            (unused, session), *[unused] * 3, log_probs, action[:, None], unused, reward, unused, unused
+            (unused, session), *[unused] * 3, log_probs, drawn, unused, reward, unused, 0 * drawn, unused
         )
+
+    def states(self, policy):
+        return len(self.reward)
 
     def value(self, policy, state):
         return policy[2].repeat(len(self.reward))
@@ -58,20 +64,36 @@ class Bandit(Decisions):
         return policy[:2].log_softmax(0).expand(len(self.reward), 1, 2), self.value(policy, None)
 
 
-def after_ppo(rewards, logit=0.0, exploration=0.0, progress=0.0):
+def after_ppo(rewards, logit=0.0, exploration=0.0, progress=0.0, factored=True):
     """The chance of the first value, and the critic's estimate."""
     policy = torch.tensor([logit, 0, 0], requires_grad=True)
-    PPO(0.0, 0.0, exploration, 1)(
+    PPO(0.0, 0.0, exploration, 1, factored)(
         policy, torch.optim.SGD([policy], 0.05), Bandit.paying(rewards, logit), progress
     )
     return policy[:2].softmax(0)[0].item(), policy[2].item()
 
 
 @pytest.mark.parametrize(("rewards", "edge"), [([3.0, 1.0], 0.5 * 1.2), ([1.0, 3.0], 0.5 * 0.8)])
-def test_equation_8_moves_to_the_edge_of_the_trust_region_and_no_further(rewards, edge):
-    chance, value = after_ppo(rewards)
+@pytest.mark.parametrize("factored", [False, True])
+def test_equation_8_moves_to_the_edge_of_the_trust_region_and_no_further(rewards, edge, factored):
+    chance, value = after_ppo(rewards, factored=factored)
     assert chance == pytest.approx(edge, abs=0.015)
     assert value == pytest.approx(2, abs=0.01), "the critic learns the mean reward"
+
+
+def test_advantages_by_attribute_keep_the_gradient_and_lose_noise(decisions):
+    n, chances = 200_000, torch.tensor([[0.2, 0.8], [0.5, 0.5], [0.7, 0.3]])
+    with seeded(0):
+        action = torch.multinomial(chances, n, replacement=True).T
+    wanted = torch.zeros_like(action)
+    hits = (action == wanted).float()
+    reward = hits @ torch.tensor([1.0, 2, 3]) + hits[:, 0] * hits[:, 1]
+    drawn = replace(decisions, action=action, wanted=wanted, log_probs=chances.log().expand(n, 3, 2))
+    advantage = drawn.by_attribute(reward - reward.mean())
+    # For the logit of the wanted value: p (1 - p) times what that value adds to the mean reward.
+    exact = chances.prod(1) * torch.tensor([1 + 0.5, 2 + 0.2, 3])
+    assert ((hits - chances[:, 0]) * advantage).mean(0).tolist() == pytest.approx(exact.tolist(), abs=0.005)
+    assert (advantage.var(0) < 0.6 * reward.var()).all()
 
 
 class Logits(torch.nn.Module):
@@ -79,8 +101,8 @@ class Logits(torch.nn.Module):
         super().__init__()
         self.theta = torch.nn.Parameter(torch.zeros(3))
 
-    def __getitem__(self, place):
-        return self.theta[place]
+    def actor(self, n_rows):
+        return self.theta[:2].log_softmax(0).expand(n_rows, 1, 2)
 
 
 @pytest.mark.parametrize(
