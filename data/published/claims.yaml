@@ -24,9 +24,8 @@ claims:
     theirs: NI 10.9 against 26.8; NV 11.3 against 70.0
     rule: beats
     test: >-
-      rcr against rl on the unseen catalogue, in SR@10, SR@20, SR@30, NI and NV. Both start from random weights
-      (zappos_scratch), as after a supervised start the cost is below α and the penalty is idle.
-    afterwards: This record was chosen after the results of both had been seen.
+      rcr against rl on the unseen catalogue, in SR@10, SR@20, SR@30, NI and NV, under the closest reading (zappos_table1).
+    afterwards: &moved The verdict was moved to this record before it was made, but after the results of two other set-ups had been seen.
   - id: rcr-beats-naive
     paper: rcr
     where: Table 1
@@ -34,8 +33,8 @@ claims:
     theirs: NI 10.9 against 12.7; NV 11.3 against 16.5
     rule: beats
     test: >-
-      rcr against rl_naive on the unseen catalogue, in SR@10, NI and NV, from random weights.
-    afterwards: This record too was chosen after the results had been seen; the other gives the same verdict.
+      rcr against rl_naive on the unseen catalogue, in SR@10, NI and NV, under the closest reading.
+    afterwards: *moved
   - id: naive-beats-rl
     paper: rcr
     where: Table 1
@@ -43,8 +42,8 @@ claims:
     theirs: NI 12.7 against 26.8; NV 16.5 against 70.0
     rule: beats
     test: >-
-      rl_naive against rl on the unseen catalogue, in SR@10, SR@20, SR@30, NI and NV, from random weights.
-    afterwards: This record too was chosen after the results had been seen; the other gives the same verdict.
+      rl_naive against rl on the unseen catalogue, in SR@10, SR@20, SR@30, NI and NV, under the closest reading.
+    afterwards: *moved
   - id: rcr-level
     paper: rcr
     where: Table 1
@@ -52,9 +51,9 @@ claims:
     theirs: as claimed, from 100 sessions
     rule: reaches
     test: >-
-      Those five figures, for rcr on the unseen catalogue, after the supervised start (zappos_supervised).
+      Those five figures, for rcr on the unseen catalogue, under the closest reading.
       The paper's rates have the binomial error of its 100 sessions.
-    afterwards: The allowance for the paper's error was added after our figures had been seen.
+    afterwards: The allowance for the paper's error was added after our figures with a supervised start had been seen.
   - id: rcr-generalises
     paper: rcr
     where: Table 1
@@ -62,7 +61,7 @@ claims:
     theirs: NI +0.6; NV -0.9
     rule: holds
     test: >-
-      After the supervised start, mean NI on the unseen catalogue exceeds that on the seen one by at most {ni},
+      Under the closest reading, mean NI on the unseen catalogue exceeds that on the seen one by at most {ni},
       and mean NV by at most {nv}.
       These are the 95% half-widths of the paper's own differences.
     limits: { ni: 3.1, nv: 7.0 }
@@ -73,8 +72,8 @@ claims:
     theirs: curves only
     rule: beats
     test: >-
-      rcr against rl in NI, NV and SR@30, averaged over the first {sessions:,} training sessions. Both start from random
-      weights, as a supervised start leaves little to learn, and neither rejects items while it trains.
+      rcr against rl in NI, NV and SR@30, averaged over the first {sessions:,} training sessions of the closest reading.
+    afterwards: *moved
     limits: { sessions: 40000 }
   - id: lambda-settles
     paper: rcr
@@ -83,7 +82,7 @@ claims:
     theirs: curves only
     rule: holds
     test: >-
-      From random weights, the peak of λ, averaged over seeds, is at least {fall} times its mean over the last {tail:.0%} of training.
+      Under the closest reading, the peak of λ, averaged over seeds, is at least {fall} times its mean over the last {tail:.0%} of training.
       That is so, and in that stretch λ stays above 0 and moves by less than {drift:.0%} of its peak.
     afterwards: The rule asked for the paper's value too, until curves had been seen.
     limits: { fall: 2, tail: 0.1, drift: 0.25 }

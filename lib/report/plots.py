@@ -130,6 +130,19 @@ def gallery(pictures: pd.DataFrame) -> None:
         axes[0].set_ylabel(str(label), fontsize=9, parse_math=False)
 
 
+def turns_saved(table: pd.DataFrame) -> None:
+    """A panel for each `pair` of methods, and a row for each `reading` with `saved` and `saved_ci`."""
+    pairs, n_rows = table.groupby("pair", sort=False), table["reading"].nunique()
+    _, axes = plt.subplots(1, len(pairs), figsize=(9.5, 1 + 0.4 * n_rows), sharex=True, sharey=True)
+    for ax, (pair, rows) in zip(axes, pairs, strict=True):
+        ax.axvline(0, color="black", linewidth=0.8)
+        ax.errorbar(rows["saved"], rows["reading"], xerr=rows["saved_ci"], fmt="o", color=BLUE, capsize=3)
+        for row in rows.itertuples():
+            place = max(row.saved + row.saved_ci, 0), row.reading
+            ax.annotate(f"{row.saved:+.1f}", place, (5, 0), textcoords="offset points", va="center")
+        ax.set(title=pair, xlabel="turns saved", ylim=(n_rows - 0.5, -0.5), xmargin=0.2)
+
+
 def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
     """The violation rate against α, then each of `ys` against that rate. Rows with an `alpha` form lines."""
     first, *others = panels(1 + len(ys))

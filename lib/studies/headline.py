@@ -13,7 +13,7 @@ def headline() -> pd.DataFrame:
     """For `plots.headline`: a row for each pair of bars."""
     sentences = f"trained on {training_sentences():,} of {PAPERS_SENTENCES:,} sentences"
     panels = {
-        "Shoes: turns needed ↓\nRL and RCR from random weights, or as noted": _shoes(),
+        "Shoes: turns needed ↓\nas the paper describes, or as noted": _shoes(),
         "Product rules: % of the possible gain ↑\nour log is not the paper's": _rules(),
         f"Reviews: % negative ↓\n{sentences}": _reviews("vr"),
         # The paper's self-BLEU is from an unknown number of samples, and does not compare.
@@ -24,19 +24,20 @@ def headline() -> pd.DataFrame:
 
 def _shoes() -> pd.DataFrame:
     theirs = published("zappos_table1").query("catalogue == 'unseen'").set_index("method")["ni"]
-    scratch, started, new = (
+    closest, started, new = (
         over_seeds(unseen(name), "method").set_index("method")
-        for name in ("zappos_scratch", "zappos_supervised", "zappos_products")
+        for name in ("zappos_table1", "zappos_supervised", "zappos_products")
     )
     ours = {
-        "RL": scratch.loc["rl"],
-        "RCR": scratch.loc["rcr"],
-        "RL, supervised start": started.loc["rl"],
-        "RCR, supervised start": started.loc["rcr"],
-        "our best": started.loc["best"],
+        "RL": closest.loc["rl"],
+        "RL + Naive": closest.loc["rl_naive"],
+        "RCR": closest.loc["rcr"],
+        "RL, our learner and start": started.loc["rl"],
+        "RCR, our learner and start": started.loc["rcr"],
+        "our best": closest.loc["best"],
         "our best, new products": new.loc["best"],
     }
-    return _bars(ours, "ni", {"RL": theirs["rl"], "RCR": theirs["rcr"]})
+    return _bars(ours, "ni", {"RL": theirs["rl"], "RL + Naive": theirs["rl_naive"], "RCR": theirs["rcr"]})
 
 
 def _reviews(score: str) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import pandas as pd
 from lib.project import claims, published
 from lib.report.page import BREAK
 from lib.report.statistics import Check, binomial_error, differs, half_width, reaches, verdict
-from lib.studies import recorded, recorded_reviews
+from lib.studies import recorded, recorded_reviews, recorded_shoes
 from lib.studies.hardness import propositions
 from lib.studies.recorded import unseen
 from lib.studies.recorded_reviews import PAPERS_SENTENCES
@@ -42,35 +42,27 @@ def scorecard() -> pd.DataFrame:
 
 def remarks() -> dict[str, str]:
     """What a verdict alone would leave a reader to misjudge. These decide nothing."""
-    scratch, started = unseen("zappos_scratch"), unseen("zappos_supervised")
-    turns = scratch.groupby("method")["ni"].mean()
-    tuned = unseen("zappos_tuning").groupby("method")["ni"].min()
-    late = unseen("zappos_rejection", "case").query("case == 'neither'").set_index("method")["ni"]
+    turns = unseen("zappos_table1").groupby("method")["ni"].mean()
+    papers = published("zappos_table1").query("catalogue == 'unseen'").set_index("method")["ni"]
+    started = _rcr_by_catalogue("zappos_supervised")["ni"]
     printed, anchored = recorded_reviews.as_printed(), recorded.frame("yelp_table2")
     outside = printed.groupby("method")["vr_outside"].mean()
 
-    def after_the_start(one: str, other: str) -> str:
-        return f"After a supervised start: {_beats(started, one, other, 'ni')[0].finding}."
+    def size(one: str, other: str) -> str:
+        ours, theirs = (1 - ni[one] / ni[other] for ni in (turns, papers))
+        others = recorded_shoes.turns_saved().query(f"pair == '{one} over {other}'")[1:]
+        saved = "; ".join(f"{r.reading}: {r.saved:+.1f} ± {r.saved_ci:.1f}" for r in others.itertuples())
+        return f"That is {ours:.0%} fewer turns (the paper: {theirs:.0%}). Turns saved with {saved}."
 
     return {
-        "rcr-beats-rl": (
-            f"From random weights, {turns['rcr']:.1f} turns against {turns['rl']:.1f}: "
-            f"the paper's direction, but not its size. {after_the_start('rcr', 'rl')} "
-            f"With the paper's learner, on validation shoes: {tuned['rcr']:.1f} against {tuned['rl']:.1f}."
-        ),
-        "rcr-beats-naive": (
-            "From random weights. "
-            f"Plain RL against Naive: {_beats(scratch, 'rl', 'rl_naive', 'ni')[0].finding}, "
-            f"so the lead is hardly the constraint's. {after_the_start('rcr', 'rl_naive')}"
-        ),
-        "naive-beats-rl": (
-            f"From random weights. {after_the_start('rl_naive', 'rl')} "
-            "The failure is our set-up's, where Naive matches in training too. On validation shoes, "
-            f"matching in evaluation only needs {late['rl_naive']:.1f} turns, and RL {late['rl']:.1f}."
-        ),
-        "rcr-level": f"After a supervised start. From random weights: NI {turns['rcr']:.2f}.",
-        "rcr-generalises": "After a supervised start.",
-        "sets-alike": "From random weights.",
+        "rcr-beats-rl": size("rcr", "rl"),
+        "rcr-beats-naive": f"{size('rcr', 'rl_naive')} With PPO, plain RL beats Naive too.",
+        "naive-beats-rl": f"{size('rl_naive', 'rl')} There Naive matches in training, which harms PPO.",
+        "rcr-level": f"With PPO after a supervised start, NI is {started['unseen']:.1f}.",
+        "rcr-generalises": f"After a supervised start, NI {started['unseen'] - started['seen']:+.1f}.",
+        "rcr-learns-faster": "RCR rejects shoes in these sessions, so that help counts too.",
+        "lambda-max": "With PPO, from random weights.",
+        "sets-alike": "With PPO, from random weights.",
         "constraint-accuracy": _smaller_data(),
         "text-violations": (
             "With the discriminator's reward. "
@@ -109,8 +101,8 @@ def _beats(rows: pd.DataFrame, one: str, other: str, *scores: str) -> list[Check
     return [differs(SCORES[s][0], (wide[s][one] - wide[s][other]).dropna(), *SCORES[s][1:]) for s in scores]
 
 
-def _rcr_by_catalogue() -> pd.DataFrame:
-    rows = recorded.frame("zappos_supervised").query("method == 'rcr'")
+def _rcr_by_catalogue(record: str = "zappos_table1") -> pd.DataFrame:
+    rows = recorded.frame(record).query("method == 'rcr'")
     return recorded.over_seeds(rows, "catalogue").set_index("catalogue")
 
 
@@ -133,13 +125,13 @@ def _rcr_generalises(**most: float) -> list[Check]:
 
 
 def _rcr_learns_faster(sessions: int) -> list[Check]:
-    learning = recorded.frame("zappos_scratch", "curves")
+    learning = recorded.frame("zappos_table1", "curves")
     early = learning[learning["sessions"] <= sessions].groupby(["method", "seed"]).mean().reset_index()
     return _beats(early, "rcr", "rl", "ni", "nv", "sr30")
 
 
 def _lambda_settles(fall: float, tail: float, drift: float) -> list[Check]:
-    rows = recorded.frame("zappos_scratch", "curves").query("method == 'rcr'")
+    rows = recorded.frame("zappos_table1", "curves").query("method == 'rcr'")
     multiplier = rows.groupby(rows.groupby("seed").cumcount())["lambda"].mean()
     peak, end = multiplier.max(), multiplier.tail(int(tail * len(multiplier)))
     falls = peak >= fall * end.mean()
@@ -243,10 +235,9 @@ def _factored_slates(share: float) -> list[Check]:
 
 
 CHECKS: dict[str, Callable[..., list[Check]]] = {  # each is given its claim's `limits`
-    # Methods are compared from random weights. After the supervised start, the penalty is idle.
-    "rcr-beats-rl": lambda: _beats(unseen("zappos_scratch"), "rcr", "rl", *TABLE_1),
-    "rcr-beats-naive": lambda: _beats(unseen("zappos_scratch"), "rcr", "rl_naive", "sr10", "ni", "nv"),
-    "naive-beats-rl": lambda: _beats(unseen("zappos_scratch"), "rl_naive", "rl", *TABLE_1),
+    "rcr-beats-rl": lambda: _beats(unseen("zappos_table1"), "rcr", "rl", *TABLE_1),
+    "rcr-beats-naive": lambda: _beats(unseen("zappos_table1"), "rcr", "rl_naive", "sr10", "ni", "nv"),
+    "naive-beats-rl": lambda: _beats(unseen("zappos_table1"), "rl_naive", "rl", *TABLE_1),
     "rcr-level": _rcr_level,
     "rcr-generalises": _rcr_generalises,
     "rcr-learns-faster": _rcr_learns_faster,

@@ -159,7 +159,10 @@ def recurrent_ppo(task, reader, seed, n_envs, patience=PATIENCE, **parameters):
 
 def test_against_recurrent_ppo(shoe_world):
     task, reader, seconds = shoe_world.tasks["seen"], shoe_world.reader, {"ours": [], "RecurrentPPO": []}
-    for seed in (1, 2, 3):  # both were tuned with seed 0
+    ours(
+        task, reader, 0
+    )  # or the first to be timed would pay for torch's imports and for reading the comments
+    for seed in (1, 2, 3, 10, 11, 12, 13):  # neither was tuned with these
         for name, watch in (
             ("ours", ours(task, reader, seed)),
             ("RecurrentPPO", recurrent_ppo(task, reader, seed, **TUNED)),

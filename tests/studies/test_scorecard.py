@@ -4,7 +4,7 @@ from scipy import stats
 
 from lib.project import claims
 from lib.report.statistics import Check, differs, reaches, verdict
-from lib.studies import recorded
+from lib.studies import recorded, recorded_shoes
 from lib.studies.headline import headline
 from lib.studies.scorecard import CHECKS, scorecard
 
@@ -57,7 +57,7 @@ def test_verdicts_follow_the_records(monkeypatch):
 
     def no_better(name, *parameters):
         rows = recorded.unseen(name, *parameters).copy()
-        rows.loc[rows["method"] == "rcr", ["sr10", "sr20", "sr30", "ni", "nv"]] -= [0.1, 0.1, 0.1, -5, -9]
+        rows.loc[rows["method"] == "rcr", ["sr10", "sr20", "sr30", "ni", "nv"]] -= [0.5, 0.5, 0.5, -25, -60]
         return rows
 
     before = verdicts()
@@ -71,19 +71,17 @@ def test_verdicts_follow_the_records(monkeypatch):
 
 
 def test_the_front_pages_words_on_shoes_are_what_the_records_show():
-    """The direction holds, the size does not, and the gain vanishes where the penalty is idle."""
+    """The paper's gap appears with its learner, is small with PPO, and vanishes where the penalty is idle."""
     turns = headline().query("measure.str.startswith('Shoes')").set_index("method")
-    assert (
-        1
-        < turns["ours"]["RL"] / turns["ours"]["RCR"]
-        < 1.2
-        < 2
-        < turns["paper"]["RL"] / turns["paper"]["RCR"]
-    )
+    assert (turns.loc["RL", ["ours", "paper"]] > 2 * turns.loc["RCR", ["ours", "paper"]]).all()
+    saved = recorded_shoes.turns_saved().set_index(["reading", "pair"])
+    assert 0 < saved["saved"]["PPO from random weights", "rcr over rl"] < 1
+    assert saved.eval("abs(saved) < saved_ci")["closest reading", "rcr over rl_naive"]
+    assert (saved["saved"][:, "rl_naive over rl"].drop("closest reading") < 0).all()
     gain = recorded.differences(recorded.unseen("zappos_supervised"), [("rcr", "rl")]).iloc[0]
     assert abs(gain["ni"]) < gain["ni_ci"]
     peaks = [
-        recorded.frame(name, "curves")["lambda"].max() for name in ("zappos_supervised", "zappos_scratch")
+        recorded.frame(name, "curves")["lambda"].max() for name in ("zappos_supervised", "zappos_table1")
     ]
     assert peaks[0] < 0.01 and peaks[1] > 0.5
     assert turns["ours"][["our best", "our best, new products"]].round(1).tolist() == [4.5, 8.9]
