@@ -31,7 +31,7 @@ cases:
       learner: ppo
       n_components: 64
       batch_sessions: 64
-      policy_rate: 0.002
+      policy_rate: 0.003
       reject_in_training: false
       match_in_training: false
       methods: [[rl, rl_naive, rcr, rcr_penalty, rcr_rejection]]

@@ -28,7 +28,7 @@ also:
 cases:
   reading:
     closest: {}
-    our learner: { learner: ppo, batch_sessions: 64, policy_rate: 0.002 }
+    our learner: { learner: ppo, batch_sessions: 64, policy_rate: 0.003 }
     no baseline: { baseline: false }
     supervised start: { start_sessions: 50000 }
     no rejection in training: { reject_in_training: false }

@@ -121,7 +121,7 @@ class Training:
     constraint: Constraint | None = None
     own_draws: bool = False  # the policy is credited with what it drew, and not with what was shown
     optimiser: str = "adam"  # the policy's; a name in `OPTIMISERS`
-    full_speed: float = math.inf  # sessions, after which the policy's steps shrink as 1 / t
+    full_speed: float = math.inf  # sessions, after which the policy's steps shrink as 1 / √t
 
 
 def fit_policy(state: TrainState[Networks], task: Task, reader: Reader, how: Training, seed: int) -> None:
@@ -133,7 +133,7 @@ def fit_policy(state: TrainState[Networks], task: Task, reader: Reader, how: Tra
         state.multiplier = how.constraint.multiplier
 
     def update_policy(batch: Batch, reward: Tensor) -> None:
-        rate = how.rate * min(1, how.full_speed / batch.done)
+        rate = how.rate * min(1, how.full_speed / batch.done) ** 0.5
         anneal(optimiser, rate, (batch.done - batch.size) / how.n_sessions)
         decisions = replace(batch.decisions, reward=reward)
         how.update(nets.policy, optimiser, decisions, batch.done / how.n_sessions)

@@ -27,7 +27,7 @@ from lib.studies.settings import Results, Several, by_profile, depending_on, fro
 from lib.studies.shoes import ShoeSettings, World, joined_curves, prepare, sampled_comments, start
 
 N_TURNS = 5  # of a session, in a transcript
-FULL_SPEED = {"adam": np.inf, "muon": 12_800}  # Muon's steps keep their size, so a long run would not settle
+FULL_SPEED = {"adam": np.inf, "muon": 500}  # Muon's steps keep their size, so a run would not settle
 
 
 @dataclass(frozen=True)
@@ -166,7 +166,7 @@ class Settings(ShoeSettings):
         "learner", {"ppo": "muon", "reinforce": "adam"}, "The policy's optimiser"
     )
     policy_rate: float = depending_on(
-        "learner", {"ppo": 2e-3, "reinforce": 3e-4}, "The policy's step size, η1", gt=0, le=1
+        "learner", {"ppo": 3e-3, "reinforce": 3e-4}, "The policy's step size, η1", gt=0, le=1
     )
     trust_radius: float = parameter(0.1, "For reinforce: how far an update may move the weights", gt=0)
     baseline: bool = parameter(False, "For reinforce: take the batch's mean reward from each reward")
