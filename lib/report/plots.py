@@ -140,7 +140,8 @@ def turns_saved(table: pd.DataFrame) -> None:
         for row in rows.itertuples():
             place = max(row.saved + row.saved_ci, 0), row.reading
             ax.annotate(f"{row.saved:+.1f}", place, (5, 0), textcoords="offset points", va="center")
-        ax.set(title=pair, xlabel="turns saved", ylim=(n_rows - 0.5, -0.5), xmargin=0.2)
+        ax.set(title=pair, xlabel="turns saved", ylim=(n_rows - 0.5, -0.5), xmargin=0.3)
+        ax.grid(axis="y", visible=False)
 
 
 def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
