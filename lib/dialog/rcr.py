@@ -24,7 +24,7 @@ BATCH = 256  # sessions between updates, in pretraining
 STEPS = 16  # of the discriminator after each of those batches
 START_RATE = 5e-3
 CHECKS = 25  # points on the discriminator's learning curve
-OPTIMISERS = {"adam": TrainState.adam, "muon": muon}
+OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {"adam": TrainState.adam, "muon": muon}
 
 
 class Networks(nn.Module):
