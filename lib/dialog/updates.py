@@ -140,7 +140,8 @@ class Equation6:
         progress: float,
     ) -> None:
         before = [theta.detach().clone() for theta in policy.parameters()]
-        log_pi = log_prob(policy.actor(decisions.states(policy)), decisions.action).sum(1)
+        log_probs = policy.actor(decisions.states(policy))
+        log_pi = log_prob(log_probs, decisions.action).sum(1)
         reward = decisions.reward
         if self.baseline:
             reward = reward - reward.mean()

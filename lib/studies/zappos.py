@@ -174,7 +174,7 @@ class Settings(ShoeSettings):
     factored: bool = parameter(True, "For ppo: give each attribute's value an advantage of its own")
     multiplier_rate: float = depending_on(
         "learner",
-        {"ppo": 9e-4, "reinforce": 2e-4},
+        {"ppo": 7e-4, "reinforce": 2e-4},
         "The multiplier's step size for each session, η3",
         gt=0,
         le=1,
