@@ -231,34 +231,57 @@ def recommend(
         typer.Argument(metavar="LOG", help="CSV, Parquet or Excel, with a row for each view or purchase."),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.csv")] = Path("rules.csv"),
-    slate: Annotated[int, typer.Option(metavar="K", help="Recommendations on a page, at most.")] = 1,
+    slate: Annotated[int, typer.Option(metavar="K", help="Recommendations on a page.")] = 1,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page for reviewing the rules.")
+    ] = None,
+    products: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Names, categories, margins, stock, exclusions and pinned rules."),
+    ] = None,
+    max_share: Annotated[
+        float, typer.Option(metavar="S", help="Of the pages, that may show one product; 0.1 is a tenth.")
+    ] = 1.0,
+    relevance: Annotated[
+        float, typer.Option(metavar="R", help="Scales the floor on the hit rate; 0 removes it.")
+    ] = 1.0,
+    lift: Annotated[
+        float, typer.Option(metavar="L", help="A recommendation multiplies the odds of a click by this.")
+    ] = 2.0,
     visitor_column: Column = None,
     product_column: Column = None,
     event_column: Column = None,
+    time_column: Column = None,
     margin_column: Annotated[
         str | None, typer.Option(metavar="NAME", help="Maximise this, not conversion.")
     ] = None,
     view_event: Events = None,
     order_event: Events = None,
     segments: Annotated[int, typer.Option(metavar="N", help="Kinds of customer.")] = 10,
-    min_views: Annotated[int, typer.Option(metavar="N", help="Leave out products with fewer.")] = 10,
-    max_products: Annotated[int, typer.Option(metavar="N", help="Keep only the most viewed.")] = 1000,
+    min_views: Annotated[int, typer.Option(metavar="N", help="Leave out products with fewer.")] = 1,
+    max_products: Annotated[int, typer.Option(metavar="N", help="Keep only the most viewed.")] = 1_000_000,
 ) -> None:
     """Make product-to-product rules from your own click log."""
-    from lib.files import check_replaceable
+    from lib.files import check_apart, check_replaceable, write_text
     from lib.shop.columns import Layout
     from lib.shop.recommend import COLUMNS, recommend
     from lib.tables import write_table
 
-    if output.exists() and log.exists() and output.samefile(log):
-        raise InputError(f"{output} is the log itself; name another file with -o")
-    check_replaceable(output, "rules", lambda names: tuple(names) == COLUMNS)
-    layout = Layout(
-        visitor_column, product_column, event_column, margin_column, view_event or (), order_event or ()
-    )
-    advice = recommend(log, slate, layout, segments, min_views, max_products)
+    check_apart({"the log": log, "--products": products, "-o": output, "--report": report})
+    check_replaceable(output, "a table of rules", lambda names: names == COLUMNS)
+    if report:
+        from lib.report.review import MARK, review_page
+
+        check_replaceable(report, "a report on rules", lambda words: MARK in words)
+    columns = visitor_column, product_column, event_column, margin_column
+    layout = Layout(*columns, view_event or (), order_event or (), time_column)
+    aims = {"max_share": max_share, "relevance": relevance, "lift": lift}
+    advice = recommend(log, slate, layout, segments, min_views, max_products, products=products, **aims)
     write_table(advice.rules, output)
-    print(f"{advice.report}\nThe rules are in {output}")
+    print(f"{advice.report}\n\nThe rules are in {output}")
+    if report:
+        write_text(report, review_page(advice.sections, advice.details, advice.tuning.trade_off))
+        print(f"The page for reviewing them is {report}")
 
 
 @app.command()

@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import combinations
 from pathlib import Path
 from typing import TypeVar
 
@@ -38,7 +39,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def check_replaceable(path: Path, kind: str, is_header: Callable[[list[str]], bool]) -> None:
-    """A command replaces only an empty file, or a table of the `kind` that it writes."""
+    """A command replaces only an empty file, or one of the `kind` that it writes."""
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file")
     if path.is_file() and path.stat().st_size:
@@ -46,7 +47,15 @@ def check_replaceable(path: Path, kind: str, is_header: Callable[[list[str]], bo
             first_line = file.readline(100_000)
         # Only the names count, as a spreadsheet may have saved it with quotes or another separator.
         if not is_header(re.findall(r"[\w.]+", first_line.replace(b"\0", b"").decode("ascii", "ignore"))):
-            raise InputError(f"{path} exists and is not a table of {kind}; move it, or name another")
+            raise InputError(f"{path} exists and is not {kind}; move it, or name another")
+
+
+def check_apart(paths: Mapping[str, Path | None]) -> None:
+    """Of a command's inputs and outputs, by what each is for."""
+    given = {role: path for role, path in paths.items() if path and (path.is_file() or not path.exists())}
+    for (one, path), (other, second) in combinations(given.items(), 2):
+        if path.samefile(second) if path.exists() and second.exists() else path.resolve() == second.resolve():
+            raise InputError(f"{second} is named both as {one} and as {other}; name another file")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -41,8 +41,12 @@ class Table:
 
 
 @contextmanager
-def open_table(path: Path, knows: Knows) -> Iterator[Table]:
+def open_table(source: pd.DataFrame | Path | str, knows: Knows) -> Iterator[Table]:
     """A file is told by its content, and not by its name. Any refusal within the block names the file."""
+    if isinstance(source, pd.DataFrame):
+        yield table_of(source)
+        return
+    path = Path(source)
     check_file(path, MAX_BYTES)
     with naming(path):
         start = first_bytes(path)

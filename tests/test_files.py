@@ -59,7 +59,7 @@ def test_a_read_only_file_is_left(tmp_path, monkeypatch):
 def test_only_a_table_of_the_same_kind_is_replaced(tmp_path, content, ours):
     (tmp_path / "file").write_bytes(content)
     try:
-        check_replaceable(tmp_path / "file", "pairs", lambda names: names == ["a", "b"])
+        check_replaceable(tmp_path / "file", "a table of pairs", lambda names: names == ["a", "b"])
     except InputError as error:
         assert not ours and "not a table of pairs" in str(error)
     else:

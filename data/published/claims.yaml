@@ -241,6 +241,16 @@ claims:
       the best table's lead over static.
     afterwards: This rule was written after a trial on the same logs had been seen.
     limits: { share: 0.9 }
+  - id: traffic-matters-browsing
+    paper: imdp
+    where: Section 6.2
+    claim: That reason holds for a customer whose next click depends on the page. (The paper does not claim this.)
+    theirs: no figures
+    rule: holds
+    test: >-
+      For each whole log, with slates of 5 and no floor on relevance, choosing each page's rules as if no other page had any
+      wins less than {share:.0%} of the joint table's lead over static, by the model that made them (imdp_browsing).
+    limits: { share: 0.9 }
   - id: iterating-hurts
     paper: imdp
     where: Section 6.2

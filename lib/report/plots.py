@@ -196,6 +196,25 @@ def scores_by_method(table: pd.DataFrame) -> None:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
 
 
+def relevance_and_gain(table: pd.DataFrame, ax: Axes) -> None:
+    """From `Tuning.trade_off`: a line through each multiplier's table, with item-kNN and the floor."""
+    line, knn, chosen = (
+        table.query("method == 'rules'"),
+        table.query("method == 'item-kNN'"),
+        table.query("chosen"),
+    )
+    ax.axhline(0, color="black", linewidth=0.8)
+    if floor := table["floor"].iloc[0]:
+        ax.axvline(floor, color=GREY, linestyle="--", label="the floor")
+    ax.plot(line["hit_rate"], line["gain"], "o-", color=PURPLE, markersize=4, label="tables of rules")
+    ax.plot(chosen["hit_rate"], chosen["gain"], "*", color="black", markersize=13, label="the one chosen")
+    ax.errorbar(knn["hit_rate"], knn["gain"], xerr=knn["hit_rate_ci"], fmt="s", color=GREEN, label="item-kNN")
+    ax.set(xlabel="hit rate: next clicks that the rules hold", ylabel="modelled gain over no rules")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(frameon=True)
+
+
 def race(traces: pd.DataFrame) -> None:
     """From the columns `method`, `seconds`, `score` and `bound`."""
     axes = panels(2, sharey=True)

@@ -103,6 +103,18 @@ MARGINS = {
     "margin": ("gain in margin", "+.1%"),
 }
 
+NEXT_CLICKS = {"model": ("customer model", ""), "nats": ("log-probability of a next click ↑", ".2f")}
+
+SHOP_RULES = {
+    "method": ("rules", ""),
+    "hit_rate": ("hit rate at 5 ↑", ".1%"),
+    "mrr": ("MRR ↑", ".3f"),
+    "coverage": ("products covered", ",.0f"),
+    "gain": ("gain, by the judge", "+.1%"),
+}
+
+JOINTLY = {**METHOD, "gain": ("gain, by its own model", "+.2%"), "judged": ("gain, by the judge", "+.2%")}
+
 UNCERTAINTY = {
     "scored_on": ("scored on", ""),
     "static": ("Static", ".1%"),

@@ -53,7 +53,7 @@ def collect(paths: Iterable[Path], output: Path) -> pd.DataFrame:
 
 def check_results_file(path: Path) -> None:
     check_replaceable(
-        path, "results", lambda names: names[: len(FIRST)] + names[-len(LAST) :] == FIRST + LAST
+        path, "a table of results", lambda names: names[: len(FIRST)] + names[-len(LAST) :] == FIRST + LAST
     )
 
 

@@ -17,6 +17,10 @@ NAMES = {
     ),
     "product": ("productid itemid objectid articleid", "sku", "product item", "productname itemname"),
     "event": ("event eventtype eventname", "action actiontype behavior behaviour behaviortype"),
+    "time": (
+        *("timestamp", "eventtimestamp", "eventtime", "datetime", "eventdatetime", "time", "ts", "createdat"),
+        *("occurredat", "viewedat", "lastmodified", "eventdate", "date"),
+    ),
 }
 VIEWS = (
     "view views viewed pageview pageviews productview productviewed viewedproduct viewitem viewproduct "
@@ -53,6 +57,7 @@ class Layout:
     margin: str | None = None  # what a purchase of the row's product earns
     views: Sequence[str] = ()
     orders: Sequence[str] = ()
+    time: str | None = None  # a date and time, or a number that orders a visitor's rows
 
     def knows(self, name: str) -> bool:
         usual = " ".join(group for groups in NAMES.values() for group in groups).split()
@@ -61,13 +66,17 @@ class Layout:
     @property
     def given(self) -> dict[str, str | None]:
         roles = {"visitor": self.visitor, "product": self.product, "event": self.event, "margin": self.margin}
-        return {role: None if name is None else str(name) for role, name in roles.items()}
+        return {
+            role: None if name is None else str(name) for role, name in (roles | {"time": self.time}).items()
+        }
 
     def places(self, names: Sequence[str]) -> dict[str, int]:
-        """Where each role's column is. A log may lack `event`, and has `margin` only on request."""
+        """Where each role's column is. `event` and `time` are optional, and `margin` is only on request."""
         places: dict[str, int] = {}
         for role, given in self.given.items():
-            matches = [at for at in _columns_for(role, given, names) if at not in places.values()]
+            matches = [
+                at for at in columns_for(NAMES.get(role, ()), given, names) if at not in places.values()
+            ]
             if len(matches) == 1:
                 places[role] = matches[0]
             elif matches or given or role in ("visitor", "product"):
@@ -112,10 +121,10 @@ def plain(name: str) -> str:
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.casefold())
 
 
-def _columns_for(role: str, given: str | None, names: Sequence[str]) -> list[int]:
+def columns_for(usual: Sequence[str], given: str | None, names: Sequence[str]) -> list[int]:
     """By the name given, else by its number from 1. With none given, by the first group that has any."""
     if not given:
-        groups = (group.split() for group in NAMES.get(role, ()))
+        groups = (group.split() for group in usual)
         found = ([at for at, name in enumerate(names) if plain(name) in group] for group in groups)
         return next(filter(None, found), [])
     exact = [at for at, name in enumerate(names) if name == given]

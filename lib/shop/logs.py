@@ -1,5 +1,6 @@
 """From a log, public or a shop's own, to the visits that can be fitted. Every row left out is counted."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,15 +9,17 @@ import numpy as np
 import pandas as pd
 
 from lib.errors import InputError
-from lib.shop.columns import NO_PRODUCT, NO_VALUE, Layout, amounts, names_an_event
-from lib.shop.fit import Visits, popularity
+from lib.shop.clickstream import LONG_GAP, Clickstream
+from lib.shop.columns import NO_PRODUCT, NO_VALUE, Layout, amounts, columns_for, names_an_event
+from lib.shop.fit import popularity
+from lib.shop.products import MAX_PRODUCTS
+from lib.shop.times import read_times
 from lib.sources import CLOTHES, TOURS, Source
 from lib.tables import Table, open_table
 
 EVENTS = {"pageview": "view", "order": "order"}  # of the tour logs
 CUT_OFF = "the last row is cut off"
-MIN_VIEWS = 10  # of a product
-MIN_BROWSERS = 50  # visitors who saw several products: only they tell what goes with what
+MIN_BROWSERS = 50  # visits with several products: only they tell what goes with what
 MIN_ORDERS = 10
 MAX_EVENTS = 1000  # of one visitor; more means a crawler, or an id that stands for "unknown"
 OTHER_EVENTS = 8  # are named; the rest are counted together
@@ -36,6 +39,14 @@ def read_clothes(data_dir: Path) -> pd.DataFrame:
     """A clothes shop's log (UCI data set 553). It has views only, and each product's `price`."""
     columns = {"session ID": "visitor", "page 2 (clothing model)": "product", "price": "price"}
     return _read(CLOTHES, data_dir, columns).assign(event="view").astype({"price": float})
+
+
+def read_with_times(data_dir: Path, name: str) -> "Selection":
+    """One of those logs as `recbook recommend` reads it. Prices stand in for margins."""
+    layout = Layout(product="page 2 (clothing model)", margin="price", time="order")
+    source, layout = (TOURS[name], Layout()) if name in TOURS else (CLOTHES, layout)
+    with open_table(source.locate(data_dir), layout.knows) as table:
+        return select(read_export(table, layout), layout)
 
 
 def _read(source: Source, data_dir: Path, columns: dict[str, str]) -> pd.DataFrame:
@@ -67,6 +78,10 @@ def read_export(table: Table, layout: Layout) -> Export:
     cells = read.text.set_axis(list(places), axis=1)
     if cells.empty:
         raise InputError("there are no rows below the header")
+    if "date" in cells:
+        cells["time"] = cells.pop("date") + " " + cells["time"]
+    if "time" in cells:  # a row is of use without one
+        cells["time"] = cells["time"].fillna("")
     short = cells.isna().any(axis=1)
     dropped = Counter(
         {CUT_OFF: int(read.cut_off is not None), "cut off, with too few cells": int(short.sum())}
@@ -99,6 +114,12 @@ def _places(table: Table, layout: Layout) -> dict[str, int]:
                     f"the column {name!r} seems to hold events; if so, name it with --event-column, "
                     f"and if not, remove it. The columns are: {', '.join(table.names)}"
                 )
+    if "time" in places:
+        times = [row[places["time"]] for row in table.first_rows if places["time"] < len(row)]
+        if any(re.match(r"\d\d?:\d\d", time) for time in times):  # of day, with the date in another column
+            dates = columns_for(["date eventdate day"], None, table.names)
+            if len(dates) == 1:
+                places["date"] = dates[0]
     return places
 
 
@@ -106,16 +127,28 @@ def _places(table: Table, layout: Layout) -> dict[str, int]:
 class Selection:
     """What of an export can be fitted, and an account of the rest."""
 
-    visits: Visits
-    margins: np.ndarray | None
-    rows: int  # that were used
+    log: pd.DataFrame  # `visitor` as a number, `product` as a category, `event`, `time` and any `serial`
+    long_gap: float  # that ends a visit
+    margins: pd.Series | None  # of the products that have one
     dropped: Counter[str]
-    products_left_out: int
+    left_out: pd.Index  # products
     meanings: dict[str, str]  # of the events that were used: view or order
     doubts: list[str]  # about the log, for its owner to check
 
+    @property
+    def products(self) -> pd.Index:
+        return self.log["product"].cat.categories
 
-def select(export: Export, layout: Layout, min_views: int, max_products: int) -> Selection:
+    def clickstream(self, ids: np.ndarray) -> Clickstream:
+        """Products are numbered by their place in `ids`."""
+        numbers = pd.Index(ids).get_indexer(self.products).astype(np.int32)
+        events = self.log.assign(
+            product=numbers[self.log["product"].cat.codes], event=self.log["event"] == "order"
+        )
+        return Clickstream.of(events.rename(columns={"event": "order"}), len(ids), self.long_gap)
+
+
+def select(export: Export, layout: Layout, min_views: int = 1, max_products: int = MAX_PRODUCTS) -> Selection:
     log, dropped = export.cells.drop(columns="margin", errors="ignore"), export.dropped.copy()
 
     def drop(rows: pd.Series, reason: str) -> None:
@@ -131,18 +164,21 @@ def select(export: Export, layout: Layout, min_views: int, max_products: int) ->
         meanings = layout.meanings(on_products.reindex(counts.index, fill_value=0).to_dict())
         for place, (event, count) in enumerate(counts.drop(list(meanings)).items()):
             dropped[f"the event is {event[:40]!r}" if place < OTHER_EVENTS else "other events"] += count
-        log = log.assign(event=events.astype("category").map(meanings)).dropna(subset="event")
+        log = log.assign(event=events.astype("category").map(meanings).astype("category")).dropna(
+            subset="event"
+        )
     else:
-        log = log.assign(event="view")
+        log = log.assign(event=pd.Series("view", log.index, "category"))
     drop(_is_one_of(log["visitor"], NO_VALUE), "no visitor")
     drop(_is_one_of(log["product"], NO_PRODUCT), "no product")
-    log = log.assign(visitor=pd.factorize(log["visitor"])[0], product=log["product"].astype("category"))
+    visitor, visitors = pd.factorize(log["visitor"])
+    log = log.assign(visitor=visitor, product=log["product"].astype("category"))
     drop(
         log.groupby("visitor")["visitor"].transform("size") > MAX_EVENTS,
         f"their visitor has over {MAX_EVENTS:,} events",
     )
 
-    views, n_all = popularity(log), log["product"].nunique()
+    views, everything = popularity(log), log["product"].cat.remove_unused_categories().cat.categories
     known = views.index[views >= min_views]
     doubts = _doubts(log, views.index)
     drop(
@@ -157,21 +193,66 @@ def select(export: Export, layout: Layout, min_views: int, max_products: int) ->
     if (orders := log["event"] == "order").sum() < MIN_ORDERS:
         drop(orders, f"orders, as fewer than {MIN_ORDERS} cannot tell a purchase rate")
 
-    if not n_all:
+    if everything.empty:
         reasons = "; ".join(f"{count:,}: {reason}" for reason, count in (+dropped).items())
         raise InputError(f"no row can be used ({reasons or 'there are none'})")
     if len(known) < 2:
         raise InputError(
-            f"too little data: {len(known)} of {n_all:,} products have {min_views} views, and rules need 2"
+            f"too little data: {len(known)} of {len(everything):,} products have {min_views} views, "
+            "and rules need 2"
         )
-    visits = Visits.of(log, min(len(known), max_products))
-    if (browsers := visits.visitors @ ((visits.views > 0).sum(1) > 1)) < MIN_BROWSERS:
+    log = log.assign(product=log["product"].cat.remove_unused_categories())
+    if (browsers := _browsers(log.assign(time=0), np.inf)) < MIN_BROWSERS:
         raise InputError(
             f"too little data: {browsers} visitors (by {export.columns['visitor']!r}) saw several products, "
             f"and rules need {MIN_BROWSERS}"
         )
-    margins = _margins(export, visits.products) if "margin" in export.cells else None
-    return Selection(visits, margins, len(log), +dropped, n_all - len(visits.products), meanings, doubts)
+    log, long_gap, doubt = _timed(log, visitors, export.columns.get("time"), is_named=bool(layout.time))
+    products = log["product"].cat.categories
+    margins = _margins(export, products) if "margin" in export.cells else None
+    return Selection(
+        log, long_gap, margins, +dropped, everything.difference(products), meanings, doubts + doubt
+    )
+
+
+def _timed(
+    log: pd.DataFrame, visitors: pd.Index, column: str | None, is_named: bool
+) -> tuple[pd.DataFrame, float, list[str]]:
+    """With times as numbers, the gap that ends a visit, and any doubts. Without times, they are all 0."""
+    if not column:
+        return log.assign(time=0.0), np.inf, []
+    try:
+        times = read_times(log["time"], column)
+        if not times.are_seconds and not is_named:  # it might be the time spent on the page
+            raise InputError(f"the column {column!r} holds no dates; if it orders clicks, give --time-column")
+    except InputError as error:
+        if is_named:
+            raise
+        return log.assign(time=0.0), np.inf, [f"times are not used, as {error}"]
+
+    log, doubts = log.assign(time=times.values), [times.doubt] if times.doubt else []
+    if untimed := log["time"].isna().sum():
+        log["time"] = log["time"].fillna(log.groupby("visitor")["time"].transform("max")).fillna(0)
+        doubts.append(
+            f"{untimed:,} rows have no time that can be read, and are taken for their visitor's last"
+        )
+    if not times.are_seconds:
+        if visitors.str.fullmatch(r"\d{1,15}").all():  # such ids are mostly given out in order
+            log["serial"] = visitors.astype("int64")[log["visitor"]]
+        return log, np.inf, doubts
+    if _browsers(log, LONG_GAP) < MIN_BROWSERS:
+        return log, np.inf, [*doubts, "nearly all views are far apart, so each visitor counts as one visit"]
+    return log, LONG_GAP, doubts
+
+
+def _browsers(log: pd.DataFrame, long_gap: float) -> int:
+    """Visitors who went from one product to another within that time."""
+    order = np.lexsort([log["time"], log["visitor"]])
+    visitor, product, time = (
+        column.to_numpy()[order] for column in (log["visitor"], log["product"].cat.codes, log["time"])
+    )
+    moved = (np.diff(visitor) == 0) & (np.diff(product) != 0) & (np.diff(time) <= long_gap)
+    return len(pd.unique(visitor[1:][moved]))
 
 
 def _is_one_of(column: pd.Series, words: tuple[str, ...]) -> pd.Series:
@@ -194,15 +275,9 @@ def _doubts(log: pd.DataFrame, viewed: pd.Index) -> list[str]:
     return doubts
 
 
-def _margins(export: Export, products: np.ndarray) -> np.ndarray:
+def _margins(export: Export, products: pd.Index) -> pd.Series:
     """Each product's median."""
     rows = export.cells[
         ~_is_one_of(export.cells["margin"], NO_VALUE) & export.cells["product"].isin(products)
     ]
-    column = export.columns["margin"]
-    margins = amounts(rows["margin"], column).groupby(rows["product"]).median().reindex(products)
-    if margins.isna().any():
-        raise InputError(f"the column {column!r} gives no margin for the product {margins.isna().idxmax()!r}")
-    if not (margins > 0).any():
-        raise InputError(f"the column {column!r} gives no product a margin above 0")
-    return margins.to_numpy()
+    return amounts(rows["margin"], export.columns["margin"]).groupby(rows["product"]).median()

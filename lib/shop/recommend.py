@@ -1,33 +1,57 @@
-"""`recbook recommend`: rules from a shop's own log, and what they may gain."""
+"""`recbook recommend`: rules from a shop's own log, and the evidence for them."""
 
-from collections.abc import Iterator
-from contextlib import nullcontext
+import math
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from lib.errors import InputError
-from lib.files import progress
 from lib.imdp.clock import one_thread
+from lib.shop.browsing import LIFT
+from lib.shop.browsing_fit import Counts
+from lib.shop.clickstream import entries, together
 from lib.shop.columns import Layout
-from lib.shop.customers import KAPPA, Customers, Traffic
-from lib.shop.fit import PURCHASE_RATE, Visits, as_customers, fit_customers, lead_in_likelihood
-from lib.shop.logs import MIN_VIEWS, Selection, read_export, select
-from lib.shop.rules import best_slates, no_recommendations, static_slates
-from lib.tables import open_table, table_of
+from lib.shop.evidence import Aims, Evidence, Tuning, evidence_of, last_trial, tune
+from lib.shop.logs import read_export, select
+from lib.shop.products import MAX_PRODUCTS, Assortment, assortment_of, read_listing
+from lib.shop.slates import MOST_RELEVANT
+from lib.shop.summary import Sections, Summary, as_text
+from lib.tables import open_table
 
-STARTS = 3  # of each fit
-COLUMNS = ("product", "rank", "recommendation")  # of the rules
-LIMITS = {"slate": (1, 20), "segments": (1, 30), "max_products": (2, 3000), "min_views": (1, 10**9)}
+COLUMNS = ["product", "rank", "recommendation"]  # of the rules
+COUNTS = {"slate": (1, 20), "segments": (1, 30), "max_products": (2, MAX_PRODUCTS), "min_views": (1, 10**9)}
+AMOUNTS = {"max_share": (1e-6, 1), "relevance": (0, 10), "lift": (1.01, 100)}
+REASONS = {  # by a rule's source
+    "pinned": "You pinned it.",
+    "chosen for relevance": "This page's visitors are among the likeliest to open it.",
+    "chosen for gain": "A likelier click made way for it, as visitors who open it earn the shop more.",
+    "fallback, from the category": "The log has too little on this page. It is popular in the same category.",
+    "fallback, from popularity": "The log has too little on this page. It is popular in the whole shop.",
+}
 
 
 @dataclass(frozen=True)
 class Advice:
-    rules: pd.DataFrame
-    estimates: pd.DataFrame  # a row for each half of the visitors, scoring what was made from the other
-    report: str
+    details: pd.DataFrame  # the rules, with names, support, source and reason
+    sections: Sections
+    tuning: Tuning
+    evidence: Evidence
+
+    @property
+    def rules(self) -> pd.DataFrame:
+        return self.details[COLUMNS]
+
+    @property
+    def report(self) -> str:
+        return as_text(self.sections)
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """A row for the validation visits and one for the test visits, each judging rules from before it."""
+        return pd.DataFrame([self.tuning.estimates, self.evidence.estimates])
 
 
 @one_thread()  # so that the same log gives the same rules on any number of cores
@@ -36,89 +60,91 @@ def recommend(
     slate: int = 1,
     layout: Layout | None = None,
     segments: int = 10,
-    min_views: int = MIN_VIEWS,
-    max_products: int = 1000,
+    min_views: int = 1,
+    max_products: int = MAX_PRODUCTS,
+    *,
+    products: pd.DataFrame | Path | str | None = None,
+    max_share: float = 1.0,
+    relevance: float = 1.0,
+    lift: float = LIFT,
 ) -> Advice:
-    """Up to `slate` recommendations for each product's page."""
-    _check_limits(slate=slate, segments=segments, max_products=max_products, min_views=min_views)
-    layout = layout or Layout()
-    is_frame = isinstance(log, pd.DataFrame)
-    with nullcontext(table_of(log)) if is_frame else open_table(Path(log), layout.knows) as table:
-        export = read_export(table, layout)
-        chosen = select(export, layout, min_views, max_products)
-    products, size = chosen.visits.products, min(slate, len(chosen.visits.products) - 1)
-
-    def fit(visits: Visits, n_segments: int) -> Customers:
-        fitted = fit_customers(visits, n_segments, KAPPA, STARTS if n_segments > 1 else 1, seed=0)
-        return replace(as_customers(fitted, KAPPA, KAPPA), margins=chosen.margins)
-
-    halves = chosen.visits.split(0.5, np.random.default_rng(0))
-    fits = [fit(visits, segments) for visits in progress((*halves, chosen.visits), "fits")]
-    estimates = pd.DataFrame(
-        {
-            "rules": Traffic(fits[other], best_slates(fits[own], size)).value,
-            "static": Traffic(fits[other], static_slates(fits[own], size)).value,
-            "nothing": Traffic(fits[other], no_recommendations(fits[own])).value,
-            "nats": lead_in_likelihood(fits[own], fit(halves[own], 1), halves[other]).mean(),
-        }
-        for own, other in progress(((0, 1), (1, 0)), "checks")
+    """`slate` recommendations for each product's page."""
+    _check_ranges(
+        COUNTS, Integral, slate=slate, segments=segments, max_products=max_products, min_views=min_views
     )
-    slates = best_slates(fits[2], size)
-    page, slot = np.nonzero(slates != np.arange(len(slates))[:, None])
-    columns = products[page], slot + 1, products[slates[page, slot]]
-    rules = pd.DataFrame(dict(zip(COLUMNS, columns, strict=True)))
-    return Advice(rules, estimates, _report(export.columns, chosen, segments, rules, estimates))
+    _check_ranges(AMOUNTS, Real, max_share=max_share, relevance=relevance, lift=lift)
+    layout = layout or Layout()
+    listing = None if products is None else read_listing(products, layout.margin)
+    if listing and "margin" in listing.columns:
+        layout = replace(layout, margin=None)
+    with open_table(log, layout.knows) as table:
+        export = read_export(table, layout)
+        chosen, columns = select(export, layout, min_views, max_products), export.columns
+        del export  # its text is most of the memory
+
+    assortment, doubts = assortment_of(chosen.products, chosen.margins, listing, slate, chosen.left_out)
+    size = min(slate, len(assortment.ids) - 1)
+    aims = Aims(replace(assortment, max_share=max_share), size, segments, lift, relevance)
+    _check_share(aims.assortment, size)
+    clicks = chosen.clickstream(assortment.ids)
+    tuning = tune(clicks, aims)
+    evidence = evidence_of(last_trial(clicks, aims, tuning), tuning.multiplier)
+    details = _rules(Counts(clicks, segments), aims, tuning)
+    listed, doubts = listing.columns if listing else {}, chosen.doubts + doubts
+    summary = Summary(columns, listed, chosen, doubts, clicks, aims, tuning, evidence, details)
+    return Advice(details, summary.sections(), tuning, evidence)
 
 
-def _check_limits(**given: int) -> None:
+def _check_ranges(ranges: dict, kind: type, **given: float) -> None:
     for name, value in given.items():
-        least, most = LIMITS[name]
-        if not (isinstance(value, int | np.integer) and least <= value <= most):
-            raise InputError(f"{name} is {value!r}, and must be a whole number from {least} to {most:,}")
+        least, most = ranges[name]
+        if not (isinstance(value, kind) and least <= value <= most):
+            number = "a whole number" if kind is Integral else "a number"
+            raise InputError(f"{name} is {value!r}, and must be {number} from {least:g} to {most:,}")
 
 
-def _report(
-    columns: dict[str, str], chosen: Selection, segments: int, rules: pd.DataFrame, estimates: pd.DataFrame
-) -> str:
-    counts, nats = chosen.visits.counts(), estimates["nats"].mean()
+def _check_share(assortment: Assortment, size: int) -> None:
+    n_pages, n_showable = len(assortment.ids), assortment.showable.sum()
+    needed = min(math.ceil(n_pages * size / n_showable), n_pages)
+    if assortment.cap < needed:
+        raise InputError(
+            f"max_share is {assortment.max_share:g}, but {n_showable:,} products can fill slates of "
+            f"{size} on {n_pages:,} pages only with {math.ceil(1e6 * needed / n_pages) / 1e6:g} or more"
+        )
 
-    def gain(over: str) -> str:
-        first, second = each = (estimates["rules"] - estimates[over]) / estimates[over].abs()
-        return f"{each.mean():+.1%} ({first:+.1%} and {second:+.1%} on the two halves)"
 
-    def lines() -> Iterator[str]:
-        yield "Columns: " + ", ".join(f"{role} is {name!r}" for role, name in columns.items())
-        if chosen.meanings:
-            yield "Events: " + ", ".join(f"{kind} is {name!r}" for name, kind in chosen.meanings.items())
-        yield f"Rows: {chosen.rows:,} used, {chosen.dropped.total():,} dropped"
-        yield from (f"  {count:,}: {reason}" for reason, count in chosen.dropped.items())
-        yield from (f"Check: {doubt}" for doubt in chosen.doubts)
-        yield f"Products: {counts['products']:,} kept, {chosen.products_left_out:,} left out"
-        yield "Fit: {visitors:,} visitors with {views:,} views and {orders:,} orders".format(**counts)
-        if segments > 1:
-            how = "better" if nats > 0 else "worse"
-            yield f"  {segments} segments predict a held-out visitor {abs(nats):.3f} nats {how} than one does"
+def _rules(counts: Counts, aims: Aims, tuning: Tuning) -> pd.DataFrame:
+    """From all visits, with the most viewed page first."""
+    chooser, assortment = aims.chooser(counts, tuning.weights), aims.assortment
+    slates, pages = chooser.slates(tuning.multiplier), chooser.shop.pages
+    likeliest = slates if tuning.multiplier == MOST_RELEVANT else chooser.slates(MOST_RELEVANT)
+    is_linked = entries(chooser.shop.menu.links, pages, slates) > 0
+    kinds = [
+        np.arange(aims.size) < (assortment.pins != pages).sum(1, keepdims=True),
+        is_linked & np.any([slates == other[:, None] for other in likeliest.T], axis=0),
+        is_linked,
+        (assortment.category[slates] == assortment.category[pages]) & (assortment.category[pages] >= 0),
+    ]
+    source = np.select(kinds, range(len(kinds)), len(kinds))
+    shared = np.vstack(
+        [entries(block, pages[rows] - rows.start, slates[rows]) for rows, block in together(counts.baskets)]
+    )
 
-        yield "Assumptions, which the log cannot test:"
-        yield f"  a recommendation doubles the odds of going to that product (kappa_R = kappa_N = {KAPPA})"
-        yield "  the log was made without recommendations; if the shop showed any, their pull counts as taste"
-        yield "  a product that draws more views also sells more for each view"
-        if "event" not in columns:
-            yield "  every row is a view, as there is no column of events"
-        if not counts["orders"]:
-            yield f"  {PURCHASE_RATE:.0%} of visits end in a purchase, as there are no orders to go by"
-            if chosen.meanings and "order" not in chosen.meanings.values():
-                yield "    (if an event that was dropped is an order, name it with --order-event)"
-
-        yield f"Rules: {len(rules):,}, which recommend {rules['recommendation'].nunique():,} products"
-        if bare := counts["products"] - rules["product"].nunique():
-            yield f"  on {bare:,} of the pages no recommendation helps, and there is no rule"
-        aim = "conversion" if chosen.margins is None else "margin"
-        yield f"Gain in {aim}: a model's estimate, not a measurement."
-        yield "  Rules were made from half of the visitors, and scored on a model of the held-out half."
-        yield f"  over no recommendations: {gain('nothing')}"
-        yield f"  over Static, which shows what each page's visitors like most: {gain('static')}"
-        if (estimates["rules"] <= estimates["static"]).any():
-            yield "  So this log gives no firm sign that the rules beat Static."
-
-    return "\n".join(lines())
+    busiest = np.argsort(-counts.clicks.count(), kind="stable")
+    row, slot = np.nonzero((slates != pages)[busiest])
+    page, shown = busiest[row], slates[busiest[row], slot]
+    return pd.DataFrame(
+        {
+            "product": assortment.ids[page],
+            "rank": (slates != pages).cumsum(1)[page, slot],
+            "recommendation": assortment.ids[shown],
+            "product_name": assortment.names[page],
+            "recommendation_name": assortment.names[shown],
+            "next_clicks": entries(counts.clicks.pairs(), page, shown).astype(int)
+            if counts.clicks.ordered
+            else None,
+            "shared_visitors": shared[page, slot].astype(int),
+            "source": pd.Categorical.from_codes(source[page, slot], list(REASONS)),
+            "reason": pd.Categorical.from_codes(source[page, slot], list(REASONS.values())),
+        }
+    )

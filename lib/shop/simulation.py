@@ -1,11 +1,15 @@
 """Simulated customers, and the checks of the fit and of exact conversion rates that they allow."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
+from lib.shop.browsing import Browsing, Flow, Menu
 from lib.shop.customers import KAPPA, Customers, Traffic
 from lib.shop.fit import Visits, as_customers, fit_customers
 from lib.shop.rules import best_slates, no_recommendations
@@ -45,9 +49,66 @@ def simulate(
         events.append((visitor[choice == 1], page[choice == 1], choice[choice == 1]))
         page = np.where(choice == 2, from_menu(segment), slates[page, (choice - 3).clip(0)])
         visitor, segment, page = visitor[choice > 1], segment[choice > 1], page[choice > 1]
-    visitor, page, bought = map(np.concatenate, zip(*events, strict=True))
-    names, kinds = pd.Index(np.arange(n)).astype(str), pd.Index(["view", "order"])
-    return pd.DataFrame({"visitor": visitor, "product": names[page], "event": kinds[bought]})
+    return _as_log(events, n)
+
+
+def invent_shop(rng: np.random.Generator, n_products: int = 200, group: int = 20) -> Browsing:
+    """Products come in groups, whose pages mostly lead to each other. Some sell far better than others."""
+    pages, popularity = np.arange(n_products)[:, None], rng.lognormal(0, 1, n_products)
+    kin = (pages // group * group + np.arange(group)).clip(max=n_products - 1)
+    weights = popularity[kin] * rng.lognormal(0, 1, kin.shape) * (kin != pages) + 1e-12
+    weights *= 0.8 / weights.sum(1, keepdims=True)
+    links = sparse.csr_array((weights.ravel(), (pages.repeat(group), kin.ravel())), (n_products, n_products))
+    start = popularity / popularity.sum()
+    buy, leave = rng.beta(2, 100, n_products), rng.beta(12, 36, n_products)
+    menu = Menu(links, np.full((n_products, 1), 0.2), start[None])
+    return Browsing(start, buy, (1 - buy) * leave, menu, np.ones(n_products))
+
+
+def browse(
+    shop: Browsing, n_visits: int, rng: np.random.Generator, slates: np.ndarray | None = None
+) -> pd.DataFrame:
+    """A log with times, in which a visit begins each minute. `slates` are the recommendations, if any."""
+    flow, menu = Flow(shop, shop.pages if slates is None else slates), shop.menu
+    weights = [
+        shop.leave,
+        shop.buy,
+        shop.onward * menu.links.sum(1),
+        shop.onward[:, None] * menu.belongs,
+        flow.pull,
+    ]
+    tastes, steps = sparse.csr_array(menu.tastes), sparse.csr_array(np.column_stack(weights))
+    visitor, page = np.arange(n_visits), rng.choice(len(shop.start), n_visits, p=shop.start)
+    events: list[tuple[np.ndarray, ...]] = []
+    while len(visitor):
+        time = 1_800_000_000 + 60 * visitor + 10 * len(events)
+        step = _draw(steps, page, rng)  # leave, buy, a link, a segment's taste..., a recommendation...
+        events += [
+            (visitor, page, 0 * page, time),
+            tuple(x[step == 1] for x in (visitor, page, step, time + 5)),
+        ]
+        visitor, page, step = visitor[step > 1], page[step > 1], step[step > 1] - 3
+        by_link, by_rule = step < 0, step >= len(menu.tastes)
+        page[by_link] = _draw(menu.links, page[by_link], rng)
+        page[by_rule] = flow.slates[page[by_rule], step[by_rule] - len(menu.tastes)]
+        page[~by_link & ~by_rule] = _draw(tastes, step[~by_link & ~by_rule], rng)
+    return _as_log(events, len(shop.start))
+
+
+def _draw(weights: sparse.csr_array, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A column for each of `rows`, in proportion to that row's weights."""
+    ladder = np.append(0, weights.data.cumsum(dtype=float))
+    first, last = weights.indptr[rows], weights.indptr[rows + 1]
+    drawn = np.searchsorted(ladder, rng.uniform(ladder[first], ladder[last])) - 1
+    return weights.indices[drawn.clip(first, last - 1)]
+
+
+def _as_log(events: Sequence[tuple[np.ndarray, ...]], n_products: int) -> pd.DataFrame:
+    """From batches of visitors, pages, 1 for an order or 0 for a view, and perhaps times."""
+    visitor, page, bought, *time = map(np.concatenate, zip(*events, strict=True))
+    names, kinds = pd.Index(np.arange(n_products)).astype(str), pd.Index(["view", "order"])
+    log = pd.DataFrame({"visitor": visitor, "product": names[page], "event": kinds[bought]})
+    return log.assign(time=time[0]) if time else log
 
 
 def recovery(n_visitors: int, n_starts: int, seed: int) -> pd.DataFrame:

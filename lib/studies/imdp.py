@@ -61,6 +61,7 @@ KAPPA_R = 0.5, 0.6, 0.7, KAPPA, 0.9, 1.0
 KAPPA_N = 0.5, 0.65, KAPPA, 0.9
 CONTRASTS = 0.0, 0.25, 0.5, 1.5
 SIMULATED = {"smoke": (2000,), "quick": (6000, 60_000), "paper": (6000, 60_000, 600_000)}  # visitors
+BROWSERS = {"smoke": 1000, "quick": 20_000, "paper": 200_000}  # visits to the invented shop
 RACE = {"smoke": (6, 1), "quick": (25, 5), "paper": (25, 30)}  # products, seconds
 RACERS = "milp", "tight", "local", "best"
 
@@ -72,8 +73,8 @@ class Settings(Common):
         METHODS, ("static", "iterated", "imdp", "best"), "The ways of finding rules to compare"
     )
     questions: Several[str] = from_table(
-        ("fit", "race", "sensitivity", "slates", "margins", "uncertainty", "factoring", "none"),
-        ("fit", "race", "sensitivity", "slates", "margins", "uncertainty"),
+        ("fit", "race", "sensitivity", "slates", "margins", "uncertainty", "browsing", "factoring", "none"),
+        ("fit", "race", "sensitivity", "slates", "margins", "uncertainty", "browsing"),
         "The further analyses to run after the comparison",
     )
     log: Literal["tours2018", "tours2020", "clothes"] = parameter(
@@ -326,6 +327,14 @@ def uncertainty(case: CaseStudy, settings: Settings) -> Answers:
     return {"uncertainty": pd.DataFrame(rows).eval("lead = best - static")}
 
 
+def browsing(case: CaseStudy, settings: Settings) -> Answers:
+    """On the whole log with its times, where the other questions have 75 products and no order of clicks."""
+    from lib.studies.browsing import answers, read_log  # the readers of tables are slow to import
+
+    log = read_log(settings.data_dir, settings.log, BROWSERS[settings.profile], settings.data_rng("browsing"))
+    return answers(log, settings.n_segments, lambda visits: fit(visits, settings, contrast=1))
+
+
 def factoring(case: CaseStudy, settings: Settings) -> Answers:
     """The MILP for slates of two among five products, plain and as in Remark 4.4."""
     rows = []
@@ -350,6 +359,7 @@ QUESTIONS: dict[str, Callable[[CaseStudy, Settings], Answers]] = {
     "slates": slates,
     "margins": margins,
     "uncertainty": uncertainty,
+    "browsing": browsing,
     "factoring": factoring,
     "none": lambda case, settings: {},
 }

@@ -90,9 +90,12 @@ def _smaller_data() -> str:
     )
 
 
-def lead_kept() -> pd.Series:
+def lead_kept(browsing: bool = False) -> pd.Series:
     """For each log, how much of the best table's lead over Static is won by choosing page by page."""
-    score = recorded.frame("imdp_figure3").pivot_table("score", "log", "method")
+    if browsing:
+        score = recorded.frame("imdp_browsing", "jointly", "log").pivot_table("gain", "log", "method")
+    else:
+        score = recorded.frame("imdp_figure3").pivot_table("score", "log", "method")
     return (score["pagewise"] - score["static"]) / (score["best"] - score["static"])
 
 
@@ -197,10 +200,10 @@ def _milp_leads(label: str, other: str) -> Check:
     return differs(label, _milp_scores() - _on_2018(recorded.rules_table())[other], 1, ".1%")
 
 
-def _traffic_matters(share: float) -> list[Check]:
+def _traffic_matters(shares: pd.Series, share: float) -> list[Check]:
     return [
         Check(f"ignoring that wins {kept:.1%} of the lead on {log}", kept < share)
-        for log, kept in lead_kept().items()
+        for log, kept in shares.items()
     ]
 
 
@@ -250,7 +253,8 @@ CHECKS: dict[str, Callable[..., list[Check]]] = {  # each is given its claim's `
     "text-variety": _text_variety,
     "relaxation-weak": lambda: [_milp_leads("the MILP's lead:", "relaxation")],
     "imdp-beats-baselines": lambda: [_milp_leads(f"lead over {m}:", m) for m in ("static", "iterated")],
-    "traffic-matters": _traffic_matters,
+    "traffic-matters": lambda share: _traffic_matters(lead_kept(), share),
+    "traffic-matters-browsing": lambda share: _traffic_matters(lead_kept(browsing=True), share),
     "iterating-hurts": _iterating_hurts,
     "half-the-gain": _half_the_gain,
     "three-minutes": _three_minutes,

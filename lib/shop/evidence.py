@@ -1,0 +1,233 @@
+"""Choosing λ on one stretch of a log, and testing the rules on a later one.
+
+Rules from the first 60% of the visits choose the smoothing and λ on the next 20%. With those fixed, rules
+from the first 80% are scored on the last 20%. A gain is always by a *judge*: a model of the held-out visits.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lib.files import progress
+from lib.shop.browsing import LIFT, Browsing, Flow
+from lib.shop.browsing_fit import Counts
+from lib.shop.clickstream import Clickstream
+from lib.shop.products import Assortment
+from lib.shop.relevance import (
+    BASELINES,
+    coverage,
+    hit_rate,
+    item_knn,
+    mean_and_error,
+    next_click_counts,
+    reciprocal_ranks,
+)
+from lib.shop.slates import MOST_RELEVANT, Chooser
+
+VALIDATION, TEST = 0.6, 0.8  # where they begin
+MULTIPLIERS = MOST_RELEVANT, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.0
+BISECTIONS = 4
+DRAWS = 20  # of the judge's odds, for the error of a gain
+JUDGES_PRIOR = 5.0  # views; shrinking its odds as the rules' own are would shrink every gain with them
+Z, Z_POWER = 1.96, 0.84  # for 95% intervals, and an A/B test's power of 80%
+LIFTS = 1.5, 3.0
+
+
+@dataclass(frozen=True)
+class Aims:
+    assortment: Assortment
+    size: int
+    segments: int = 10
+    lift: float = LIFT
+    relevance: float = 1.0  # scales the floor
+
+    def shop(self, counts: Counts, weights: np.ndarray) -> Browsing:
+        return counts.browsing(weights, self.assortment.rewards, self.lift)
+
+    def chooser(self, counts: Counts, weights: np.ndarray) -> Chooser:
+        """Its rules recommend as many products as next-click counts would."""
+        usual = next_click_counts(counts.clicks, self.size, widest=True)
+        allowed = np.where(self.assortment.showable[usual], usual, np.arange(len(usual))[:, None])
+        wanted = round(min(self.relevance, 1) * coverage(allowed))
+        return Chooser(self.shop(counts, weights), self.assortment, self.size, wanted)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Rules from the `earlier` visits, scored on the `later` ones."""
+
+    earlier: Counts
+    later: Counts
+    weights: np.ndarray
+    aims: Aims
+
+    @classmethod
+    def of(
+        cls, earlier: Clickstream, later: Clickstream, aims: Aims, weights: np.ndarray | None = None
+    ) -> "Trial":
+        """Without `weights`, the later visits choose them."""
+        counts = Counts(earlier, aims.segments)
+        weights = counts.tuned_weights(later) if weights is None else weights
+        return cls(counts, Counts(later, aims.segments, JUDGES_PRIOR), weights, aims)
+
+    @cached_property
+    def chooser(self) -> Chooser:
+        return self.aims.chooser(self.earlier, self.weights)
+
+    @cached_property
+    def judge(self) -> Browsing:
+        return self.aims.shop(self.later, self.weights)
+
+    @cached_property
+    def likeliest(self) -> np.ndarray:
+        return self.chooser.slates(MOST_RELEVANT)
+
+    @cached_property
+    def knn(self) -> np.ndarray:
+        return item_knn(self.earlier.clicks, self.aims.size)
+
+    def scores(self, slates: np.ndarray) -> dict[str, float]:
+        ranks = reciprocal_ranks(slates, self.later.clicks)
+        (hits, hits_error), (mrr, mrr_error) = (
+            mean_and_error(x, self.later.clicks) for x in (ranks > 0, ranks)
+        )
+        return {
+            "hit_rate": hits,
+            "hit_rate_ci": Z * hits_error,
+            "mrr": mrr,
+            "mrr_ci": Z * mrr_error,
+            "coverage": coverage(slates),
+            "gain": Flow(self.judge, slates, self.judge.unaided).gain,
+        }
+
+    def gains(self, slates: np.ndarray, rivals: dict[str, np.ndarray]) -> pd.DataFrame:
+        """Over each rival, with a 95% interval for how little the judge knows of each product's odds."""
+        rng, rows = np.random.default_rng(0), []
+        flows = [Flow(self.judge, table) for table in (slates, *rivals.values())]
+        rows.append([flow.value for flow in flows])
+        for _ in range(DRAWS):
+            buy, leave = self.later.ends(rng)
+            drawn = replace(self.judge, buy=buy, leave=leave)
+            rows.append([Flow(drawn, flow.slates, flow).value for flow in flows])
+        values = np.array(rows)
+        gains = (values[:, :1] - values[:, 1:]) / abs(values[:, 1:])
+        return pd.DataFrame({"gain": gains[0], "gain_ci": Z * gains[1:].std(0, ddof=1)}, index=list(rivals))
+
+    def sensitivity(self, slates: np.ndarray) -> pd.Series:
+        """The gain over no recommendations, with one assumption changed."""
+        judge, views = self.judge, self.judge.unaided.views
+        stays = judge.leave / (1 - judge.buy)
+        buy, leave = np.average([judge.buy, stays], 1, views)
+        shops = {f"a lift of {lift:g}": replace(judge, lift=lift) for lift in LIFTS if lift != judge.lift}
+        if self.later.clicks.bought.any():
+            alike = replace(judge, buy=np.full_like(views, buy), leave=stays * (1 - buy))
+            shops["every product as likely to be bought"] = alike
+        shops["every page as likely to be left"] = replace(judge, leave=leave * (1 - judge.buy))
+        return pd.Series({name: Flow(shop, slates).gain for name, shop in shops.items()})
+
+    def visits_to_test(self, slates: np.ndarray, rival: np.ndarray) -> float:
+        """In each arm of an A/B test that would find the judged gain four times in five."""
+        squares = replace(self.judge, margins=self.judge.margins**2)
+        means, mean_squares = (
+            np.array([Flow(shop, table).value for table in (slates, rival)]) for shop in (self.judge, squares)
+        )
+        gain = means[0] - means[1]
+        return (Z + Z_POWER) ** 2 * (mean_squares - means**2).sum() / gain**2 if gain > 0 else np.inf
+
+    def estimates(self, slates: np.ndarray) -> dict[str, float]:
+        """What a visit earns under each table, and the model's lead over popularity for a held-out click."""
+        tables = {
+            "rules": slates,
+            "static": self.likeliest,
+            "nothing": self.judge.pages,
+            "item_knn": self.knn,
+        }
+        page, product, _ = self.later.clicks.next_clicks()
+        lead = np.log(self.chooser.shop.menu.chance(page, product) / self.earlier.popularity[product])
+        return {name: Flow(self.judge, table).value for name, table in tables.items()} | {"nats": lead.mean()}
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What was settled on the validation visits."""
+
+    weights: np.ndarray
+    floor: float
+    trade_off: pd.DataFrame  # scores of each `method`: "rules" by `multiplier`, and "item-kNN"
+    multiplier: float
+    doubt: str | None  # why the rules are simply the most relevant
+    estimates: dict[str, float]
+
+
+def tune(clicks: Clickstream, aims: Aims) -> Tuning:
+    trial = Trial.of(clicks.part(0, VALIDATION), clicks.part(VALIDATION, TEST), aims)
+    rate, error = hit_rate(trial.knn, trial.later.clicks)
+    floor, tables, curve = aims.relevance * (rate + 2 * error), {}, {}
+
+    def reaches_floor(multiplier: float) -> bool:
+        tables[multiplier] = trial.chooser.slates(multiplier)
+        curve[multiplier] = trial.scores(tables[multiplier])
+        return curve[multiplier]["hit_rate"] >= floor
+
+    reached = [reaches_floor(multiplier) for multiplier in progress(MULTIPLIERS, "trade-off")]
+    multiplier, doubt = 0.0, None
+    if not reached[0]:
+        doubt = "even they do not reach the floor on the validation visits"
+    elif not clicks.bought.any() and aims.assortment.margins is None:
+        doubt = "with no orders and no margins, the log cannot tell which products earn more"
+    elif not all(reached):
+        multiplier, short = MULTIPLIERS[reached.index(False) - 1], MULTIPLIERS[reached.index(False)]
+        for _ in range(BISECTIONS):
+            middle = 3 * short if multiplier == MOST_RELEVANT else (multiplier + short) / 2
+            multiplier, short = (middle, short) if reaches_floor(middle) else (multiplier, middle)
+    if not doubt:
+        gain, half_width = trial.gains(tables[multiplier], {"": trial.likeliest}).iloc[0]
+        if not gain > half_width:
+            doubt = "no gain over them can be shown on the validation visits"
+    if doubt:
+        multiplier = MOST_RELEVANT
+    rows = [{"multiplier": tried, "chosen": tried == multiplier, **curve[tried]} for tried in sorted(curve)]
+    usual = {"method": "item-kNN", "chosen": False, **trial.scores(trial.knn)}
+    trade_off = pd.DataFrame([*({"method": "rules", **row} for row in rows), usual]).assign(floor=floor)
+    return Tuning(trial.weights, floor, trade_off, multiplier, doubt, trial.estimates(tables[multiplier]))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """From the test visits, which chose nothing."""
+
+    next_clicks: int
+    scores: pd.DataFrame  # by table: the rules, then `BASELINES`
+    leads: pd.DataFrame  # of the rules in hit rate, by baseline, paired by click
+    gains: pd.DataFrame  # of the rules, by rival, with the `visits` that a test would need
+    sensitivity: pd.Series
+    estimates: dict[str, float]
+
+
+def last_trial(clicks: Clickstream, aims: Aims, tuning: Tuning) -> Trial:
+    return Trial.of(clicks.part(0, TEST), clicks.part(TEST, 1), aims, tuning.weights)
+
+
+def evidence_of(trial: Trial, multiplier: float) -> Evidence:
+    earlier, later, slates = trial.earlier.clicks, trial.later.clicks, trial.chooser.slates(multiplier)
+    usual = {
+        name: trial.knn if make is item_knn else make(earlier, trial.aims.size)
+        for name, make in BASELINES.items()
+    }
+    tables = {"these rules": slates, **usual}
+    hits = {name: 1.0 * (reciprocal_ranks(table, later) > 0) for name, table in tables.items()}
+    leads = {name: mean_and_error(hits["these rules"] - hits[name], later) for name in usual}
+    rivals = {"no recommendations": trial.judge.pages, "item-kNN": trial.knn}
+    if multiplier != MOST_RELEVANT:
+        rivals["Static, the likeliest next clicks"] = trial.likeliest
+    visits = [trial.visits_to_test(slates, rival) for rival in rivals.values()]
+    return Evidence(
+        next_clicks=len(hits["these rules"]),
+        scores=pd.DataFrame.from_dict({name: trial.scores(table) for name, table in tables.items()}, "index"),
+        leads=pd.DataFrame.from_dict(leads, "index", columns=["lead", "lead_ci"]) * [1, Z],
+        gains=trial.gains(slates, rivals).assign(visits=visits),
+        sensitivity=trial.sensitivity(slates),
+        estimates=trial.estimates(slates),
+    )
