@@ -27,10 +27,8 @@ class Menu:
     tastes: np.ndarray  # (segments, products)
 
     def chance(self, pages: np.ndarray, products: np.ndarray) -> np.ndarray:
-        smooth = sum(
-            belongs[pages] * taste[products]
-            for belongs, taste in zip(self.belongs.T, self.tastes, strict=True)
-        )
+        segments = zip(self.belongs.T, self.tastes, strict=True)
+        smooth = sum(belongs[pages] * taste[products] for belongs, taste in segments)
         return entries(self.links, pages, products) + smooth
 
     def expected(self, values: np.ndarray) -> np.ndarray:
@@ -81,35 +79,34 @@ class Flow:
     """Visits under `slates`, (pages, slots). `near` is a like flow, from which the solver starts."""
 
     def __init__(self, shop: Browsing, slates: np.ndarray, near: "Flow | None" = None) -> None:
-        self.shop, self.slates = shop, slates
-        is_same = near and near.slates is slates and near.shop.menu is shop.menu
-        self.chances: np.ndarray = near.chances if near and is_same else shop.chances(slates)
+        self.shop, self.slates, self.chances = shop, slates, shop.chances(slates)
         self.pull = (shop.lift - 1) * shop.onward[:, None] * self.chances  # the weight that each rule adds
         self.alpha = 1 + self.pull.sum(1)
+        firsts = np.arange(0, slates.size + 1, slates.shape[1])
+        self._pulls = sparse.csr_array((self.pull.ravel(), slates.ravel(), firsts), shop.menu.links.shape)
         self._guesses = {name: vars(near).get(name) if near else None for name in ("values", "views")}
 
     @cached_property
     def values(self) -> np.ndarray:
         """V(p): what a visitor on each page will earn the shop."""
-        shop = self.shop
-
-        def later(values: np.ndarray) -> np.ndarray:
-            followed = (self.pull * values[self.slates]).sum(1)
-            return (shop.onward * shop.menu.expected(values) + followed) / self.alpha
-
-        return _fixed_point(shop.buy * shop.margins / self.alpha, later, self._guesses["values"])
+        now = self.shop.buy * self.shop.margins / self.alpha
+        return _fixed_point(now, lambda values: self._later(values) / self.alpha, self._guesses["values"])
 
     @cached_property
     def views(self) -> np.ndarray:
         """Of each page, in a visit."""
-        shop = self.shop
 
         def arrivals(views: np.ndarray) -> np.ndarray:
             share = views / self.alpha
-            followed = np.bincount(self.slates.ravel(), (share[:, None] * self.pull).ravel(), len(views))
-            return shop.menu.arrivals(share * shop.onward) + followed
+            return self.shop.menu.arrivals(share * self.shop.onward) + self._pulls.T @ share
 
-        return _fixed_point(shop.start, arrivals, self._guesses["views"])
+        return _fixed_point(self.shop.start, arrivals, self._guesses["views"])
+
+    def slopes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The derivatives of `value` by each b(p) and each l(p), which come out of going on."""
+        going_on = (self._later(self.values) - (self.alpha - 1) * self.values) / self.shop.onward
+        weight = self.views / self.alpha
+        return weight * (self.shop.margins - going_on), -weight * going_on
 
     @property
     def value(self) -> float:
@@ -126,10 +123,13 @@ class Flow:
         """The hit rate that the model expects: the share of a log's next clicks that the rules hold."""
         return float(self.shop.click_shares @ self.chances.sum(1))
 
+    def _later(self, values: np.ndarray) -> np.ndarray:
+        return self.shop.onward * self.shop.menu.expected(values) + self._pulls @ values
+
 
 def _fixed_point(
     first: np.ndarray, step: Callable[[np.ndarray], np.ndarray], guess: np.ndarray | None
 ) -> np.ndarray:
     """x = first + step(x), for a linear `step` that shrinks, as every visit ends."""
     system = LinearOperator((len(first), len(first)), lambda x: x - step(x), dtype=float)
-    return gmres(system, first, guess, rtol=1e-7, restart=40)[0]
+    return gmres(system, first, guess, rtol=1e-6, restart=40)[0]

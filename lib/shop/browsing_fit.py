@@ -19,8 +19,8 @@ from lib.shop.clickstream import Clickstream, entries, largest, together
 from lib.shop.fit import PURCHASE_RATE
 
 LAGS = 2, 3, 4, 5  # clicks apart, for a pair to be near
-LINKS = 60  # that a page keeps; the weight of its others goes to the segments
-ROUNDS, SAMPLE = 20, 500_000  # of expectation maximisation, and the views that all but the last one use
+LINKS = 40  # that a page keeps; the weight of its others goes to the segments
+ROUNDS, SAMPLE = 20, 300_000  # of expectation maximisation, and the views that all but the last one use
 TASTE_PRIOR = 0.2  # the weight of popularity in a segment's taste
 ALONE = 0.05  # the weight in popularity of a visit's only view
 TUNING_CLICKS = 50_000
@@ -37,13 +37,12 @@ class Rate:
     trials: np.ndarray
     strength: float
 
-    def posterior(self) -> tuple[np.ndarray, np.ndarray]:
-        mean = (self.events.sum() + 0.5) / (self.trials.sum() + 1)
-        return self.events + self.strength * mean, self.trials - self.events + self.strength * (1 - mean)
-
     def mean(self) -> np.ndarray:
-        yes, no = self.posterior()
-        return yes / (yes + no)
+        usual = (self.events.sum() + 0.5) / (self.trials.sum() + 1)
+        return (self.events + self.strength * usual) / (self.trials + self.strength)
+
+    def variance(self) -> np.ndarray:
+        return self.mean() * (1 - self.mean()) / (self.trials + self.strength + 1)
 
     @classmethod
     def of(cls, events: np.ndarray, trials: np.ndarray) -> "Rate":
@@ -71,13 +70,19 @@ class Counts:
         starts = self.clicks.count(self.clicks.is_first) + self.popularity
         return Browsing(starts / starts.sum(), *self.ends(), self.menu(weights), margins, lift)
 
-    def ends(self, rng: np.random.Generator | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """b(p) and l(p): their posterior means, or with `rng` a draw."""
-        buy, leave = (rng.beta(*rate.posterior()) if rng else rate.mean() for rate in self._rates)
+    def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """b(p) and l(p), as posterior means."""
+        buy, leave = (rate.mean() for rate in self._rates)
         if not self.clicks.bought.any():
             buy = np.full_like(buy, PURCHASE_RATE * self.clicks.n_visits / len(self.clicks.product))
             leave = leave * (1 - PURCHASE_RATE)
         return buy, (1 - buy) * leave
+
+    def error(self, by_buy: np.ndarray, by_leave: np.ndarray) -> float:
+        """The standard error of a figure that has these derivatives by b(p) and l(p)."""
+        buy, leave = self._rates
+        of_buying = (by_buy - by_leave * leave.mean()) ** 2 @ buy.variance() * self.clicks.bought.any()
+        return float(np.sqrt(of_buying + (by_leave * (1 - buy.mean())) ** 2 @ leave.variance()))
 
     def menu(self, weights: np.ndarray) -> Menu:
         """`weights` are those of the four kinds of pair, of the segments and of popularity."""

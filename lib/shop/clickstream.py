@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 LONG_GAP = 30 * 60  # seconds; a longer pause starts a new visit
@@ -130,7 +132,6 @@ def largest(matrix: sparse.csr_array, n: int, first_page: int = 0) -> tuple[np.n
 
     A short row is filled up with its own page, and 0.
     """
-    matrix = matrix.sorted_indices()  # so that ties go to the first column
     row = row_numbers(matrix)
     # Positive floats sort as their bits do, and one sort is far quicker than `lexsort`.
     order = np.argsort((row << 32) - matrix.data.astype(np.float32).view(np.int32), kind="stable")
@@ -176,7 +177,9 @@ def _as_views(events: pd.DataFrame, n_products: int) -> pd.DataFrame:
 
 
 def _sorted(frame: pd.DataFrame, *by: str) -> pd.DataFrame:
-    return frame.take(np.lexsort([frame[name].to_numpy() for name in reversed(by)]))
+    """Stable, and twice as quick as pandas or NumPy."""
+    keys = pa.table({name: frame[name].to_numpy() for name in by})
+    return frame.take(pc.sort_indices(keys, [(name, "ascending") for name in by]).to_numpy())
 
 
 def _changes(*columns: pd.Series | np.ndarray) -> np.ndarray:

@@ -19,17 +19,15 @@ from lib.shop.relevance import (
     BASELINES,
     coverage,
     hit_rate,
-    item_knn,
     mean_and_error,
-    next_click_counts,
     reciprocal_ranks,
 )
 from lib.shop.slates import MOST_RELEVANT, Chooser
 
 VALIDATION, TEST = 0.6, 0.8  # where they begin
-MULTIPLIERS = MOST_RELEVANT, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.0
+MULTIPLIERS = MOST_RELEVANT, 3.0, 1.0, 0.3, 0.1, 0.0
 BISECTIONS = 4
-DRAWS = 20  # of the judge's odds, for the error of a gain
+RISES = 1.0, 1.15, 1.35, 1.6, 2.0, 3.0, 5.0, 10.0  # of λ
 JUDGES_PRIOR = 5.0  # views; shrinking its odds as the rules' own are would shrink every gain with them
 Z, Z_POWER = 1.96, 0.84  # for 95% intervals, and an A/B test's power of 80%
 LIFTS = 1.5, 3.0
@@ -46,22 +44,52 @@ class Aims:
     def shop(self, counts: Counts, weights: np.ndarray) -> Browsing:
         return counts.browsing(weights, self.assortment.rewards, self.lift)
 
-    def chooser(self, counts: Counts, weights: np.ndarray) -> Chooser:
-        """Its rules recommend as many products as next-click counts would."""
-        usual = next_click_counts(counts.clicks, self.size, widest=True)
-        allowed = np.where(self.assortment.showable[usual], usual, np.arange(len(usual))[:, None])
-        wanted = round(min(self.relevance, 1) * coverage(allowed))
-        return Chooser(self.shop(counts, weights), self.assortment, self.size, wanted)
+
+@dataclass(frozen=True)
+class Maker:
+    """Rules from some visits."""
+
+    counts: Counts
+    weights: np.ndarray
+    aims: Aims
+
+    @cached_property
+    def baselines(self) -> dict[str, np.ndarray]:
+        given = self.counts.clicks, self.aims.size, self.aims.assortment.showable
+        return {name: make(*given) for name, make in BASELINES.items()}
+
+    @cached_property
+    def chooser(self) -> Chooser:
+        """Its rules recommend as many products as item-kNN or next-click counts would."""
+        shop, assortment = self.aims.shop(self.counts, self.weights), self.aims.assortment
+        most = max(coverage(self.baselines[name]) for name in ("item-kNN", "next-click counts"))
+        return Chooser(shop, assortment, self.aims.size, round(min(self.aims.relevance, 1) * most))
+
+    @cached_property
+    def likeliest(self) -> np.ndarray:
+        return self.chooser.slates(MOST_RELEVANT)
+
+    def lead(self, slates: np.ndarray) -> float:
+        """The hit rate that the model expects, over that which it expects of item-kNN."""
+        shop = self.chooser.shop
+        return Flow(shop, slates).relevance / max(Flow(shop, self.baselines["item-kNN"]).relevance, 1e-9)
+
+    def slates(self, tuning: "Tuning") -> np.ndarray:
+        """Item-kNN catches up as a log grows. So λ rises, if need be, until the lead is as in validation."""
+        if tuning.multiplier != MOST_RELEVANT:
+            for rise in RISES:
+                slates = self.chooser.slates(rise * tuning.multiplier)
+                if self.lead(slates) >= tuning.lead or not tuning.multiplier:
+                    return slates
+        return self.likeliest
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Rules from the `earlier` visits, scored on the `later` ones."""
+    """A maker's rules, scored on `later` visits."""
 
-    earlier: Counts
+    maker: Maker
     later: Counts
-    weights: np.ndarray
-    aims: Aims
 
     @classmethod
     def of(
@@ -70,23 +98,15 @@ class Trial:
         """Without `weights`, the later visits choose them."""
         counts = Counts(earlier, aims.segments)
         weights = counts.tuned_weights(later) if weights is None else weights
-        return cls(counts, Counts(later, aims.segments, JUDGES_PRIOR), weights, aims)
-
-    @cached_property
-    def chooser(self) -> Chooser:
-        return self.aims.chooser(self.earlier, self.weights)
+        return cls(Maker(counts, weights, aims), Counts(later, aims.segments, JUDGES_PRIOR))
 
     @cached_property
     def judge(self) -> Browsing:
-        return self.aims.shop(self.later, self.weights)
+        return self.maker.aims.shop(self.later, self.maker.weights)
 
-    @cached_property
-    def likeliest(self) -> np.ndarray:
-        return self.chooser.slates(MOST_RELEVANT)
-
-    @cached_property
+    @property
     def knn(self) -> np.ndarray:
-        return item_knn(self.earlier.clicks, self.aims.size)
+        return self.maker.baselines["item-kNN"]
 
     def scores(self, slates: np.ndarray) -> dict[str, float]:
         ranks = reciprocal_ranks(slates, self.later.clicks)
@@ -104,16 +124,13 @@ class Trial:
 
     def gains(self, slates: np.ndarray, rivals: dict[str, np.ndarray]) -> pd.DataFrame:
         """Over each rival, with a 95% interval for how little the judge knows of each product's odds."""
-        rng, rows = np.random.default_rng(0), []
-        flows = [Flow(self.judge, table) for table in (slates, *rivals.values())]
-        rows.append([flow.value for flow in flows])
-        for _ in range(DRAWS):
-            buy, leave = self.later.ends(rng)
-            drawn = replace(self.judge, buy=buy, leave=leave)
-            rows.append([Flow(drawn, flow.slates, flow).value for flow in flows])
-        values = np.array(rows)
-        gains = (values[:, :1] - values[:, 1:]) / abs(values[:, 1:])
-        return pd.DataFrame({"gain": gains[0], "gain_ci": Z * gains[1:].std(0, ddof=1)}, index=list(rivals))
+        ours, rows = Flow(self.judge, slates), {}
+        for name, table in rivals.items():
+            theirs = Flow(self.judge, table)
+            ratio, size = ours.value / theirs.value, abs(theirs.value)
+            slopes = (np.array(ours.slopes()) - ratio * np.array(theirs.slopes())) / size
+            rows[name] = (ours.value - theirs.value) / size, Z * self.later.error(*slopes)
+        return pd.DataFrame.from_dict(rows, "index", columns=["gain", "gain_ci"])
 
     def sensitivity(self, slates: np.ndarray) -> pd.Series:
         """The gain over no recommendations, with one assumption changed."""
@@ -140,12 +157,14 @@ class Trial:
         """What a visit earns under each table, and the model's lead over popularity for a held-out click."""
         tables = {
             "rules": slates,
-            "static": self.likeliest,
+            "static": self.maker.likeliest,
             "nothing": self.judge.pages,
             "item_knn": self.knn,
         }
         page, product, _ = self.later.clicks.next_clicks()
-        lead = np.log(self.chooser.shop.menu.chance(page, product) / self.earlier.popularity[product])
+        lead = np.log(
+            self.maker.chooser.shop.menu.chance(page, product) / self.maker.counts.popularity[product]
+        )
         return {name: Flow(self.judge, table).value for name, table in tables.items()} | {"nats": lead.mean()}
 
 
@@ -157,6 +176,7 @@ class Tuning:
     floor: float
     trade_off: pd.DataFrame  # scores of each `method`: "rules" by `multiplier`, and "item-kNN"
     multiplier: float
+    lead: float  # see `Maker.lead`
     doubt: str | None  # why the rules are simply the most relevant
     estimates: dict[str, float]
 
@@ -167,7 +187,7 @@ def tune(clicks: Clickstream, aims: Aims) -> Tuning:
     floor, tables, curve = aims.relevance * (rate + 2 * error), {}, {}
 
     def reaches_floor(multiplier: float) -> bool:
-        tables[multiplier] = trial.chooser.slates(multiplier)
+        tables[multiplier] = trial.maker.chooser.slates(multiplier)
         curve[multiplier] = trial.scores(tables[multiplier])
         return curve[multiplier]["hit_rate"] >= floor
 
@@ -183,7 +203,7 @@ def tune(clicks: Clickstream, aims: Aims) -> Tuning:
             middle = 3 * short if multiplier == MOST_RELEVANT else (multiplier + short) / 2
             multiplier, short = (middle, short) if reaches_floor(middle) else (multiplier, middle)
     if not doubt:
-        gain, half_width = trial.gains(tables[multiplier], {"": trial.likeliest}).iloc[0]
+        gain, half_width = trial.gains(tables[multiplier], {"": trial.maker.likeliest}).iloc[0]
         if not gain > half_width:
             doubt = "no gain over them can be shown on the validation visits"
     if doubt:
@@ -191,7 +211,8 @@ def tune(clicks: Clickstream, aims: Aims) -> Tuning:
     rows = [{"multiplier": tried, "chosen": tried == multiplier, **curve[tried]} for tried in sorted(curve)]
     usual = {"method": "item-kNN", "chosen": False, **trial.scores(trial.knn)}
     trade_off = pd.DataFrame([*({"method": "rules", **row} for row in rows), usual]).assign(floor=floor)
-    return Tuning(trial.weights, floor, trade_off, multiplier, doubt, trial.estimates(tables[multiplier]))
+    lead, estimates = trial.maker.lead(tables[multiplier]), trial.estimates(tables[multiplier])
+    return Tuning(trial.maker.weights, floor, trade_off, multiplier, lead, doubt, estimates)
 
 
 @dataclass(frozen=True)
@@ -210,18 +231,14 @@ def last_trial(clicks: Clickstream, aims: Aims, tuning: Tuning) -> Trial:
     return Trial.of(clicks.part(0, TEST), clicks.part(TEST, 1), aims, tuning.weights)
 
 
-def evidence_of(trial: Trial, multiplier: float) -> Evidence:
-    earlier, later, slates = trial.earlier.clicks, trial.later.clicks, trial.chooser.slates(multiplier)
-    usual = {
-        name: trial.knn if make is item_knn else make(earlier, trial.aims.size)
-        for name, make in BASELINES.items()
-    }
+def evidence_of(trial: Trial, tuning: Tuning) -> Evidence:
+    later, slates, usual = trial.later.clicks, trial.maker.slates(tuning), trial.maker.baselines
     tables = {"these rules": slates, **usual}
     hits = {name: 1.0 * (reciprocal_ranks(table, later) > 0) for name, table in tables.items()}
     leads = {name: mean_and_error(hits["these rules"] - hits[name], later) for name in usual}
     rivals = {"no recommendations": trial.judge.pages, "item-kNN": trial.knn}
-    if multiplier != MOST_RELEVANT:
-        rivals["Static, the likeliest next clicks"] = trial.likeliest
+    if not tuning.doubt:
+        rivals["Static, the likeliest next clicks"] = trial.maker.likeliest
     visits = [trial.visits_to_test(slates, rival) for rival in rivals.values()]
     return Evidence(
         next_clicks=len(hits["these rules"]),

@@ -246,7 +246,9 @@ def _timed(
 
 
 def _browsers(log: pd.DataFrame, long_gap: float) -> int:
-    """Visitors who went from one product to another within that time."""
+    """Visitors who went from one product to another within that time. Counted until there are enough."""
+    if len(log) > 100_000 and (some := _browsers(log.iloc[:100_000], long_gap)) >= MIN_BROWSERS:
+        return some
     order = np.lexsort([log["time"], log["visitor"]])
     visitor, product, time = (
         column.to_numpy()[order] for column in (log["visitor"], log["product"].cat.codes, log["time"])

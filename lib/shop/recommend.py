@@ -14,10 +14,10 @@ from lib.shop.browsing import LIFT
 from lib.shop.browsing_fit import Counts
 from lib.shop.clickstream import entries, together
 from lib.shop.columns import Layout
-from lib.shop.evidence import Aims, Evidence, Tuning, evidence_of, last_trial, tune
+from lib.shop.evidence import Aims, Evidence, Maker, Tuning, evidence_of, last_trial, tune
 from lib.shop.logs import read_export, select
 from lib.shop.products import MAX_PRODUCTS, Assortment, assortment_of, read_listing
-from lib.shop.slates import MOST_RELEVANT
+from lib.shop.slates import Chooser
 from lib.shop.summary import Sections, Summary, as_text
 from lib.tables import open_table
 
@@ -26,10 +26,11 @@ COUNTS = {"slate": (1, 20), "segments": (1, 30), "max_products": (2, MAX_PRODUCT
 AMOUNTS = {"max_share": (1e-6, 1), "relevance": (0, 10), "lift": (1.01, 100)}
 REASONS = {  # by a rule's source
     "pinned": "You pinned it.",
-    "chosen for relevance": "This page's visitors are among the likeliest to open it.",
-    "chosen for gain": "A likelier click made way for it, as visitors who open it earn the shop more.",
-    "fallback, from the category": "The log has too little on this page. It is popular in the same category.",
-    "fallback, from popularity": "The log has too little on this page. It is popular in the whole shop.",
+    "chosen for relevance": "One of the likeliest next clicks.",
+    "chosen for gain": "Earns more for each visitor than the likelier click that it replaces.",
+    "chosen for variety": "Spreads the rules over more products.",
+    "fallback, from the category": "Too few clicks to go by. Popular in the same category.",
+    "fallback, from popularity": "Too few clicks to go by. Popular in the whole shop.",
 }
 
 
@@ -88,8 +89,8 @@ def recommend(
     _check_share(aims.assortment, size)
     clicks = chosen.clickstream(assortment.ids)
     tuning = tune(clicks, aims)
-    evidence = evidence_of(last_trial(clicks, aims, tuning), tuning.multiplier)
-    details = _rules(Counts(clicks, segments), aims, tuning)
+    evidence = evidence_of(last_trial(clicks, aims, tuning), tuning)
+    details = _rules(Maker(Counts(clicks, segments), tuning.weights, aims), tuning)
     listed, doubts = listing.columns if listing else {}, chosen.doubts + doubts
     summary = Summary(columns, listed, chosen, doubts, clicks, aims, tuning, evidence, details)
     return Advice(details, summary.sections(), tuning, evidence)
@@ -113,19 +114,11 @@ def _check_share(assortment: Assortment, size: int) -> None:
         )
 
 
-def _rules(counts: Counts, aims: Aims, tuning: Tuning) -> pd.DataFrame:
+def _rules(maker: Maker, tuning: Tuning) -> pd.DataFrame:
     """From all visits, with the most viewed page first."""
-    chooser, assortment = aims.chooser(counts, tuning.weights), aims.assortment
-    slates, pages = chooser.slates(tuning.multiplier), chooser.shop.pages
-    likeliest = slates if tuning.multiplier == MOST_RELEVANT else chooser.slates(MOST_RELEVANT)
-    is_linked = entries(chooser.shop.menu.links, pages, slates) > 0
-    kinds = [
-        np.arange(aims.size) < (assortment.pins != pages).sum(1, keepdims=True),
-        is_linked & np.any([slates == other[:, None] for other in likeliest.T], axis=0),
-        is_linked,
-        (assortment.category[slates] == assortment.category[pages]) & (assortment.category[pages] >= 0),
-    ]
-    source = np.select(kinds, range(len(kinds)), len(kinds))
+    counts, assortment = maker.counts, maker.aims.assortment
+    slates, pages = maker.slates(tuning), maker.chooser.shop.pages
+    source = _sources(slates, maker.chooser, for_gain=not tuning.doubt)
     shared = np.vstack(
         [entries(block, pages[rows] - rows.start, slates[rows]) for rows, block in together(counts.baskets)]
     )
@@ -148,3 +141,22 @@ def _rules(counts: Counts, aims: Aims, tuning: Tuning) -> pd.DataFrame:
             "reason": pd.Categorical.from_codes(source[page, slot], list(REASONS.values())),
         }
     )
+
+
+def _sources(slates: np.ndarray, chooser: Chooser, for_gain: bool) -> np.ndarray:
+    """(pages, slots): each rule's place in `REASONS`."""
+    pages, assortment, likeliest = chooser.shop.pages, chooser.assortment, chooser.likeliest()
+
+    def among(table: np.ndarray, other: np.ndarray) -> np.ndarray:
+        return np.any([table == column[:, None] for column in other.T], axis=0)
+
+    values, is_linked = chooser.shop.unaided.values, among(slates, chooser.candidates)
+    replaced = np.where(among(likeliest, slates), np.inf, values[likeliest]).min(1, keepdims=True)
+    kinds = [
+        among(slates, np.hstack([pages, assortment.pins])),
+        among(slates, likeliest),
+        is_linked & for_gain & (values[slates] > replaced),
+        is_linked,
+        (assortment.category[slates] == assortment.category[pages]) & (assortment.category[pages] >= 0),
+    ]
+    return np.select(kinds, range(len(kinds)), len(kinds))

@@ -3,36 +3,44 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from lib.shop.clickstream import Clickstream, largest, row_numbers, together
 
 SHRINKAGE = 20  # of item-kNN's cosine, so that two products with one visit in common are not twins
 
 
-def most_popular(clicks: Clickstream, size: int) -> np.ndarray:
-    top = np.argsort(-clicks.count(), kind="stable")[: size + 1]
-    is_own = top == np.arange(clicks.n_products)[:, None]
-    return top[np.argsort(is_own, axis=1, kind="stable")[:, :size]]
+def most_popular(clicks: Clickstream, size: int, showable: np.ndarray) -> np.ndarray:
+    top = np.argsort(-clicks.count(), kind="stable")
+    top, pages = top[showable[top]][: size + 1], np.arange(clicks.n_products)[:, None]
+    slates = top[np.argsort(top == pages, axis=1, kind="stable")]  # a page's own product goes last
+    return np.hstack([slates, pages.repeat(size, 1)])[:, :size]
 
 
-def item_knn(clicks: Clickstream, size: int) -> np.ndarray:
+def item_knn(clicks: Clickstream, size: int, showable: np.ndarray) -> np.ndarray:
     """The nearest products, by the cosine of the sets of visits that viewed them."""
     baskets, slates = clicks.baskets(clicks.visit), []
     visits = baskets.sum(0)
     for pages, block in together(baskets):
         block.data /= np.sqrt(visits[pages][row_numbers(block)] * visits[block.indices] + SHRINKAGE)
-        slates.append(largest(block, size, pages.start)[0])
+        slates.append(largest(_only(block, showable), size, pages.start)[0])
     return np.vstack(slates)
 
 
-def next_click_counts(clicks: Clickstream, size: int, widest: bool = False) -> np.ndarray:
-    """Ties go to the more viewed product, or with `widest` to the less viewed, which covers more."""
+def next_click_counts(clicks: Clickstream, size: int, showable: np.ndarray) -> np.ndarray:
     pairs, views = clicks.pairs(), clicks.count()
-    pairs.data += (1 if widest else -1) / (views[pairs.indices] + 1)
-    return largest(pairs, size)[0]
+    pairs.data -= 1 / (views[pairs.indices] + 1)  # ties go to the more viewed product
+    return largest(_only(pairs, showable), size)[0]
 
 
-BASELINES: dict[str, Callable[[Clickstream, int], np.ndarray]] = {
+def _only(matrix: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
+    matrix.data *= columns[matrix.indices]
+    matrix.eliminate_zeros()
+    return matrix
+
+
+# Like our rules, they show nothing that is out of stock or excluded.
+BASELINES: dict[str, Callable[[Clickstream, int, np.ndarray], np.ndarray]] = {
     "most popular": most_popular,
     "item-kNN": item_knn,
     "next-click counts": next_click_counts,

@@ -19,7 +19,7 @@ from lib.shop.products import Assortment
 
 MOST_RELEVANT = math.inf  # as λ
 ROUNDS = 10  # of policy iteration, at most
-SETTLED = 1e-4  # a smaller step of the Lagrangian ends it
+SETTLED = 1e-3  # a smaller step of the Lagrangian ends it
 WIDENINGS = 10
 
 
@@ -36,15 +36,16 @@ class Chooser:
         """(pages, size): pinned rules, then the likeliest click first, then any fallbacks."""
         if multiplier == MOST_RELEVANT:
             return self.within_limits(self.shop.click_shares[:, None] * self.chances)
-        flow, best = self.shop.unaided, -math.inf
+        flow, most = self.shop.unaided, -math.inf
         for _ in range(ROUNDS):
             scores = self.scores(flow, flow.values, multiplier)
             flow = Flow(self.shop, self._table(self._best(scores)), near=flow)
-            lagrangian = flow.gain + multiplier * flow.relevance
-            if lagrangian < best + SETTLED:
+            step = flow.gain + multiplier * flow.relevance - most
+            if step > 0:  # with λ above 0 a step is right only to first order, and so may lose
+                best, most = scores, flow.gain + multiplier * flow.relevance
+            if step < SETTLED:
                 break
-            best = lagrangian
-        return self.within_limits(scores)
+        return self.within_limits(best)
 
     def pagewise(self, multiplier: float) -> np.ndarray:
         """On each page, what would be best if no other page recommended anything."""
@@ -55,6 +56,10 @@ class Chooser:
             own = Flow(self.shop, self._table(self._best(scores)))
             staying = (unaided.values + (own.pull * unaided.values[own.slates]).sum(1)) / own.alpha
         return self.within_limits(scores)
+
+    def likeliest(self) -> np.ndarray:
+        """The likeliest clicks that a page may show, whatever other pages do."""
+        return self._table(self._best(self.chances))
 
     def scores(self, flow: Flow, staying: np.ndarray, multiplier: float) -> np.ndarray:
         """(pages, candidates): what each rule adds to the Lagrangian, to first order."""

@@ -47,7 +47,7 @@ class Summary:
             self.chosen.long_gap < math.inf or "serial" in self.chosen.log
         )
         held_out = f"{'the last' if is_dated else 'a held-out'} {1 - TEST:.0%} of the visits"
-        yield f"Tried on {held_out}, with {self.evidence.next_clicks:,} next clicks, and made from the rest."
+        yield f"Rules made without {held_out} were tried on their {self.evidence.next_clicks:,} next clicks."
         if not self.clicks.ordered:
             yield "No times tell the order of clicks, so a next click is any other product of the visit."
         yield pd.DataFrame(
@@ -58,14 +58,14 @@ class Summary:
             }
         )
         yield "A hit is a next click that is among the page's rules. MRR also rewards a high place."
-        yield "Each ± is a 95% interval. The comparison below is click by click, and so is sharper."
+        yield "Item-kNN shows what is viewed in the same visits. Each ± is a 95% interval."
         sides = {
             "ahead of": leads["lead"] > leads["lead_ci"],
             "level with": leads["lead"].abs() <= leads["lead_ci"],
             "behind": leads["lead"] < -leads["lead_ci"],
         }
-        standing = [f"{side} {', '.join(leads.index[some])}" for side, some in sides.items() if some.any()]
-        yield f"In hit rate the rules are {'; '.join(standing)}."
+        standing = [f"{side} {' and '.join(leads.index[some])}" for side, some in sides.items() if some.any()]
+        yield f"Compared click by click, the rules are {'; '.join(standing)}."
         if not sides["ahead of"].any():
             yield "So in relevance they beat nothing."
 

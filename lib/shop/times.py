@@ -13,6 +13,7 @@ from lib.shop.columns import NO_VALUE
 READABLE = 0.99  # of the cells that are not empty; the rest count as empty
 EPOCH = 3e8, 4.2e9  # seconds since 1970 that a log could have
 SERIAL_DAYS = 3e4, 7e4  # as spreadsheets count them
+COMPACT_DATE = r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?"
 CHUNK = 500_000  # cells, as pandas makes a Python string of each
 
 
@@ -30,11 +31,9 @@ def read_times(cells: pd.Series, column: str) -> Times:
     if 2 * len(texts) < len(cells):
         raise InputError(f"the column {column!r} gives no time for most rows")
     is_number = texts.str.fullmatch(r"-?\d+([.,]\d*)?([eE]\+?\d+)?")
-    is_compact_date = texts.str.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d(\d{6})?").all()
-    if is_number.mean() >= READABLE and not is_compact_date:
-        read = _numbers(
-            texts.where(is_number).str.replace(",", ".").astype("float64[pyarrow]").to_numpy(float)
-        )
+    if is_number.mean() >= READABLE and not texts.str.fullmatch(COMPACT_DATE).all():
+        numbers = texts.where(is_number).str.replace(",", ".").astype("float64[pyarrow]")
+        read = _numbers(numbers.to_numpy(float))
     else:
         read = _dates(texts, column)
     values = np.full(len(cells), np.nan)
@@ -55,7 +54,8 @@ def _numbers(numbers: np.ndarray) -> Times:
 def _dates(texts: pd.Series, column: str) -> Times:
     readings = {"ISO8601": _parsed(texts, "ISO8601")}
     if np.isnan(readings["ISO8601"]).mean() > 1 - READABLE:
-        readings |= {form: _parsed(texts, form) for form in _forms(texts)}
+        dated = texts.str.replace(r"^(\d\d?[./-]\d\d?[./-])(\d\d)\b", r"\g<1>20\2", regex=True)  # the century
+        readings |= {form: _parsed(dated, form) for form in _forms(dated)}
     unread = {form: np.isnan(seconds).mean() for form, seconds in readings.items()}
     best = [form for form in readings if unread[form] == min(unread.values())]
     if unread[best[0]] > 1 - READABLE:
@@ -87,5 +87,5 @@ def _forms(texts: pd.Series) -> list[str]:
 
 def _parsed(texts: pd.Series, form: str) -> np.ndarray:
     chunks = (texts.iloc[first : first + CHUNK] for first in range(0, len(texts), CHUNK))
-    dates = (pd.to_datetime(chunk, format=form, utc=True, errors="coerce") for chunk in chunks)
+    dates = (pd.to_datetime(chunk, format=form, utc=True, errors="coerce", cache=False) for chunk in chunks)
     return np.concatenate([(part - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds() for part in dates])

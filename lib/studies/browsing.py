@@ -42,7 +42,7 @@ def answers(log: Selection, n_segments: int, fit: Callable[[Visits], Customers])
     return {
         "next_clicks": next_click_scores(trial, fit),
         "trade_off": tuning.trade_off.replace(MOST_RELEVANT, np.nan),  # JSON has no infinity
-        "shop_rules": evidence_of(trial, tuning.multiplier).scores.reset_index(names="method"),
+        "shop_rules": evidence_of(trial, tuning).scores.reset_index(names="method"),
         "jointly": jointly(trial),
     }
 
@@ -52,13 +52,13 @@ def next_click_scores(trial: Trial, fit: Callable[[Visits], Customers]) -> pd.Da
 
     The paper's model has no chance for a product that it never saw, so visits to those are left out for all.
     """
-    earlier, known = trial.earlier.clicks, trial.earlier.clicks.count() > 0
+    earlier, known = trial.maker.counts.clicks, trial.maker.counts.clicks.count() > 0
     later = trial.later.clicks
     later = later.only(np.bincount(later.visit, ~known[later.product])[later.visit] == 0)
     page, product, _ = later.next_clicks()
-    menu, logit = trial.chooser.shop.menu, _logit_menus(earlier, later, fit)
+    menu, logit = trial.maker.chooser.shop.menu, _logit_menus(earlier, later, fit)
     chances = {
-        "popularity alone": np.tile(trial.earlier.popularity, (len(page), 1)),
+        "popularity alone": np.tile(trial.maker.counts.popularity, (len(page), 1)),
         "the paper's, given the page": logit[0],
         "the paper's, given the whole visit so far": logit[1],
         "a menu for each page": menu.links[page] + menu.belongs[page] @ menu.tastes,
@@ -92,7 +92,7 @@ def _logit_menus(
 
 def jointly(trial: Trial) -> pd.DataFrame:
     """With no floor, as in the paper: gains by the model that made the rules, and by the judge."""
-    chooser = Chooser(trial.chooser.shop, trial.aims.assortment, SLATE)
+    chooser = Chooser(trial.maker.chooser.shop, trial.maker.aims.assortment, SLATE)
     tables = {
         "static": chooser.slates(MOST_RELEVANT),
         "pagewise": chooser.pagewise(0),

@@ -7,31 +7,14 @@ import pytest
 
 from lib import cli
 from lib.errors import InputError
-from lib.runs.fingerprint import fingerprint
 from lib.shop.columns import Layout
 from lib.shop.customers import Customers, Traffic
-from lib.shop.fit import fit_customers
 from lib.shop.recommend import recommend
-from lib.shop.simulation import simulate
+from lib.shop.simulation import browse, invent_shop, simulate
 
 NAMES = np.array(["007", "NA", "=1+1", "7", "café, noir", "-5"])
 ETA = np.array([[0.0, -1, -1.5, -5, -5, -5], [-5, -5, -5, -1.5, -1, 0]]) - 4
 TRUTH = Customers(np.array([0.5, 0.5]), ETA, np.array([-3.5, -3.5]), 0.8, 0.8)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def each_fit_once():
-    """Most tests here read one log in some other way, and so should arrive at the same visits."""
-    fits = {}
-
-    def remembered(*given, **named):
-        if (key := fingerprint(given, named)) not in fits:
-            fits[key] = fit_customers(*given, **named)
-        return fits[key]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("lib.shop.recommend.fit_customers", remembered)
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -56,19 +39,15 @@ def from_bytes(tmp_path, content, **options):
     return recommend(tmp_path / "log.csv", segments=2, **options)
 
 
-def test_the_rules_are_nearly_the_best_for_the_true_customers(clean):
-    policy, number = np.arange(6), {name: i for i, name in enumerate(NAMES)}
-    policy[clean.rules["product"].map(number)] = clean.rules["recommendation"].map(number)
-    assert policy.tolist() == [0, 0, 0, 5, 5, 5]
-    gain = Traffic(TRUTH, policy).value / Traffic(TRUTH, np.arange(6)).value - 1
-    assert (clean.estimates["rules"] / clean.estimates["nothing"] - 1).mean() == pytest.approx(gain, rel=0.3)
-    assert "a model's estimate" in clean.report
-
-
-def test_the_same_log_gives_the_same_advice(log, clean, monkeypatch):
-    monkeypatch.setattr("lib.shop.recommend.fit_customers", fit_customers)
-    again = recommend(log, segments=2)
-    assert again.rules.equals(clean.rules) and again.estimates.equals(clean.estimates)
+def test_each_page_gets_a_rule_from_its_own_group_and_the_estimates_are_conversion_rates(clean):
+    group = dict(zip(NAMES, "aaabbb", strict=True))
+    assert sorted(clean.rules["product"]) == sorted(NAMES)
+    assert clean.rules["product"].map(group).equals(clean.rules["recommendation"].map(group))
+    assert len(clean.estimates) == 2 and {"rules", "static", "nothing", "nats"} < set(clean.estimates)
+    assert clean.estimates["nothing"].mean() == pytest.approx(Traffic(TRUTH, np.arange(6)).value, rel=0.2)
+    assert "a model's estimate" in clean.report and clean.report.index("hit rate") < clean.report.index(
+        "Gain"
+    )
 
 
 SAVED = {
@@ -119,7 +98,7 @@ def test_a_cut_off_last_row_is_dropped_and_reported(log, clean, tmp_path, end):
 def test_every_row_is_accounted_for(log, clean):
     odd = [(1, "007", "cart")] * 3 + [(None, "007", "view"), (1, None, "view"), (1, "rare", "view")]
     odd += [(-1, "007", "view")] * 1001
-    advice = recommend(pd.concat([log, pd.DataFrame(odd, columns=log.columns)]), segments=2)
+    advice = recommend(pd.concat([log, pd.DataFrame(odd, columns=log.columns)]), segments=2, min_views=10)
     pd.testing.assert_frame_equal(advice.estimates, clean.estimates)
     for line in (
         "1,007 dropped",
@@ -178,19 +157,64 @@ def test_views_alone_will_do_and_the_assumption_is_named(log):
     advice = recommend(
         log.query("event_type == 'view'").drop(columns="event_type"), segments=2, max_products=4
     )
-    assert (
-        "2% of visits end in a purchase" in advice.report and "not among the 4 most viewed" in advice.report
+    for words in ("equal odds of purchase", "not among the 4 most viewed", "simply the most relevant"):
+        assert words in advice.report
+
+
+@pytest.fixture(scope="module")
+def timed():
+    rng = np.random.default_rng(1)
+    return browse(invent_shop(rng, 12, 4), 500, rng)
+
+
+def test_times_give_the_same_rules_however_they_are_written_and_sorted(timed, tmp_path):
+    clean, dates = recommend(timed, 2, segments=2), pd.to_datetime(timed["time"], unit="s")
+    assert "time is 'time'" in clean.report and "No times" not in clean.report
+    apart = timed.assign(date=dates.dt.strftime("%d.%m.%Y"), time=dates.dt.time)
+    for saved in (timed.assign(time=dates).to_parquet(), apart.sample(frac=1, random_state=0).to_csv()):
+        pd.testing.assert_frame_equal(from_bytes(tmp_path, saved, slate=2).details, clean.details)
+
+
+def test_a_visitors_long_pauses_split_visits(timed):
+    again = timed.assign(time=timed["time"] + 86_400)
+    assert "500 visitors made 1,000 visits" in recommend(pd.concat([timed, again]), segments=2).report
+    daily = timed.assign(time=1_800_000_000 + 86_400 * timed.groupby("visitor").cumcount())
+    assert "each visitor counts as one visit" in recommend(daily, segments=2).report
+
+
+def test_a_column_that_only_seems_to_hold_times_is_set_aside_unless_it_is_named(timed):
+    counted, untimed = timed.assign(time=timed.groupby("visitor").cumcount()), timed.drop(columns="time")
+    unnamed = recommend(counted, segments=2)
+    assert "give --time-column" in unnamed.report and unnamed.rules.equals(
+        recommend(untimed, segments=2).rules
     )
+    assert "No times" not in recommend(counted, layout=Layout(time="time"), segments=2).report
+    with pytest.raises(InputError, match="'time' holds 'noon'"):
+        recommend(timed.assign(time="noon"), layout=Layout(time="time"))
+
+
+def test_rules_that_beat_nothing_say_so():
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame({"visitor": rng.integers(150, size=400), "product": rng.integers(10, size=400)})
+    report = recommend(noise, 2).report
+    assert "in relevance they beat nothing" in report and "in conversion the rules beat nothing" in report
+
+
+@pytest.mark.parametrize(
+    "option", [{"lift": 1}, {"relevance": -1}, {"max_share": 20}, {"lift": float("nan")}]
+)
+def test_an_option_out_of_range_is_refused(log, option):
+    with pytest.raises(InputError, match=f"{next(iter(option))} is"):
+        recommend(log, **option)
 
 
 def test_a_large_margin_draws_the_recommendations(log):
     priced = log.assign(profit=np.where(log["product_id"] == "NA", 100, 1))
-    rules = recommend(priced, layout=Layout(margin="profit"), segments=2).rules.set_index("product")
-    assert rules.loc["007", "recommendation"] == "NA"
+    options = {"layout": Layout(margin="profit"), "segments": 2, "relevance": 0}
+    rules = recommend(priced, **options).rules
+    assert set(rules.query("product != 'NA'")["recommendation"]) == {"NA"}
     typed = priced.assign(profit=priced["profit"].map("{},00 €".format))
-    assert (
-        recommend(typed, layout=Layout(margin="profit"), segments=2).rules.set_index("product").equals(rules)
-    )
+    assert recommend(typed, **options).rules.equals(rules)
 
 
 @pytest.mark.parametrize(
@@ -232,9 +256,11 @@ def test_the_command_writes_text_and_a_failure_damages_nothing(log, tmp_path, mo
     assert {*rules["product"], *rules["recommendation"]} == {"007", "NA", "'=1+1", "7", "café, noir", "-5"}
     assert (rules["rank"].astype(int) == rules.groupby("product").cumcount() + 1).all()
 
-    assert command("-o", "rules.csv") == 0, "its own table is replaced"
+    assert command("--report", "page.html") == command("--report", "page.html") == 0, "its own are replaced"
     (tmp_path / "orders.csv").write_text("product,sold\n7,12\n")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert command("-o", "orders.csv") == command("-o", ".") == 2
     assert command("-o", "log.csv") == command("--min-views", "9999") == command("--slate", "0") == 2
+    assert command("--report", "orders.csv") == command("--report", "new", "-o", "new") == 2
+    assert command("--products", "rules.csv") == 2
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

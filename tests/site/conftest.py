@@ -1,6 +1,7 @@
 """The project as a user gets it: installed outside the checkout, written out by `init`, and built there."""
 
 import os
+import shutil
 import site
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 
 def run(*command, cwd=None):
@@ -47,3 +49,11 @@ def project(install, tmp_path_factory, pytestconfig):
         "python", "-c", build, "build", "book", "--warningiserror", "--keep-going", cwd=folder / "my book"
     )
     return folder / "my book"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -1,4 +1,3 @@
-import shutil
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -10,11 +9,9 @@ import pandas as pd
 import pytest
 import yaml
 from bs4 import BeautifulSoup
-from playwright.sync_api import sync_playwright
 
 from lib.runs.notebooks import read_record
 
-CHROMIUM = shutil.which("chromium")
 CONTENTS = yaml.safe_load((Path(__file__).parents[2] / "book/_toc.yml").read_text())
 PAGES = ["index", *(chapter["file"] for part in CONTENTS["parts"] for chapter in part["chapters"])]
 pytestmark = pytest.mark.slow
@@ -31,14 +28,6 @@ def address(html):
         Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/"
         server.shutdown()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture
