@@ -204,7 +204,7 @@ def relevance_and_gain(table: pd.DataFrame, ax: Axes) -> None:
         table.query("chosen"),
     )
     ax.axhline(0, color="black", linewidth=0.8)
-    if floor := table["floor"].iloc[0]:
+    if 0 < (floor := table["floor"].iloc[0]) < 1.5 * table["hit_rate"].max():
         ax.axvline(floor, color=GREY, linestyle="--", label="the floor")
     ax.plot(line["hit_rate"], line["gain"], "o-", color=PURPLE, markersize=4, label="tables of rules")
     ax.plot(chosen["hit_rate"], chosen["gain"], "*", color="black", markersize=13, label="the one chosen")

@@ -15,8 +15,9 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import betaln, softmax
 
 from lib.shop.browsing import Browsing, Menu
-from lib.shop.clickstream import Clickstream, entries, largest, together
+from lib.shop.clickstream import Clickstream, entries, largest, only_columns, together
 from lib.shop.fit import PURCHASE_RATE
+from lib.shop.products import Assortment
 
 LAGS = 2, 3, 4, 5  # clicks apart, for a pair to be near
 LINKS = 40  # that a page keeps; the weight of its others goes to the segments
@@ -66,14 +67,15 @@ class Counts:
     n_segments: int
     strength: float | None = None  # of the odds' priors; by default what the counts suggest
 
-    def browsing(self, weights: np.ndarray, margins: np.ndarray, lift: float) -> Browsing:
+    def browsing(self, weights: np.ndarray, assortment: Assortment, lift: float) -> Browsing:
         starts = self.clicks.count(self.clicks.is_first) + self.popularity
-        return Browsing(starts / starts.sum(), *self.ends(), self.menu(weights), margins, lift)
+        menu = self.menu(weights, assortment.showable)
+        return Browsing(starts / starts.sum(), *self.ends(), menu, assortment.rewards, lift)
 
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
         """b(p) and l(p), as posterior means."""
         buy, leave = (rate.mean() for rate in self._rates)
-        if not self.clicks.bought.any():
+        if not self.clicks.has_orders:
             buy = np.full_like(buy, PURCHASE_RATE * self.clicks.n_visits / len(self.clicks.product))
             leave = leave * (1 - PURCHASE_RATE)
         return buy, (1 - buy) * leave
@@ -81,17 +83,19 @@ class Counts:
     def error(self, by_buy: np.ndarray, by_leave: np.ndarray) -> float:
         """The standard error of a figure that has these derivatives by b(p) and l(p)."""
         buy, leave = self._rates
-        of_buying = (by_buy - by_leave * leave.mean()) ** 2 @ buy.variance() * self.clicks.bought.any()
+        of_buying = (by_buy - by_leave * leave.mean()) ** 2 @ buy.variance() * self.clicks.has_orders
         return float(np.sqrt(of_buying + (by_leave * (1 - buy.mean())) ** 2 @ leave.variance()))
 
-    def menu(self, weights: np.ndarray) -> Menu:
+    def menu(self, weights: np.ndarray, showable: np.ndarray) -> Menu:
         """`weights` are those of the four kinds of pair, of the segments and of popularity."""
-        blocks = []
+        sides, blocks = [side for side in (showable, ~showable) if side.any()], []
         for pages, kinds in self.pairs():
             block = reduce(add, map(mul, kinds, weights.astype(np.float32)))
-            products, counts = largest(block, LINKS, pages.start)
+            # Apart, so that products which cannot be shown crowd out none that can.
+            kept = [largest(only_columns(block, side), LINKS, pages.start) for side in sides]
+            products, counts = map(np.hstack, zip(*kept, strict=True))
             chances = counts / (block.sum(1) + weights[-2:].sum())[:, None]
-            firsts = np.arange(0, chances.size + 1, LINKS, dtype=np.int32)
+            firsts = np.arange(0, chances.size + 1, chances.shape[1], dtype=np.int32)
             blocks.append(sparse.csr_array((chances.ravel(), products.ravel(), firsts), block.shape))
             blocks[-1].eliminate_zeros()
         links, (belongs, tastes) = sparse.vstack(blocks, "csr"), self.segments

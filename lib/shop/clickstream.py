@@ -27,6 +27,7 @@ class Clickstream:
     visit: np.ndarray  # rises from 0
     visitor: np.ndarray
     ordered: bool  # whether times tell the order of most clicks
+    has_orders: bool  # of the whole log, though a part of it may have none
 
     @classmethod
     def of(cls, events: pd.DataFrame, n_products: int, long_gap: float = np.inf) -> Self:
@@ -36,20 +37,19 @@ class Clickstream:
         without times the next click is just another product of the visit.
         """
         rng = np.random.default_rng(0)
-        events = _sorted(events.assign(visitor=_by_content(events, rng)), "visitor", "time", "product")
-        begins = _changes(events["visitor"]) | (events["time"].diff() > long_gap).to_numpy()
-        firsts = _sorted(events[begins].reset_index(drop=True), "time", *events.filter(["serial"]))
-        events = events.assign(visit=np.argsort(firsts.index)[begins.cumsum() - 1])
+        events = events.assign(visitor=_by_content(events, rng))
+        views = _sorted(events[~events["order"]], "visitor", "time", "product")
+        views = views[_changes(views["visitor"], views["time"], views["product"])]
+        begins = _changes(views["visitor"]) | (views["time"].diff() > long_gap).to_numpy()
+        firsts = _sorted(views[begins].reset_index(drop=True), "time", *views.filter(["serial"]))
+        views = views.assign(visit=np.argsort(firsts.index)[begins.cumsum() - 1], lot=rng.random(len(views)))
+        views = _sorted(views, "visit", "time", "lot")
+        views = views[_changes(views["visit"], views["product"])]  # a reload is no click
 
-        views = _as_views(events, n_products)
-        views = _sorted(views.assign(lot=rng.random(len(views))), "visit", "time", "lot")
-        moves = np.flatnonzero(_changes(views["visit"], views["product"]))  # a reload is no click
-        product, visit, visitor = (
-            views[name].to_numpy(np.int32)[moves] for name in ("product", "visit", "visitor")
-        )
-        bought = np.logical_or.reduceat(views["order"].to_numpy(), moves)
-        steps = np.diff(views["time"].to_numpy()[moves])[np.diff(visit) == 0]
-        return cls(n_products, product, bought, visit, visitor, bool(np.mean(steps > 0) > 0.5))
+        product, visit, visitor = (views[name].to_numpy(np.int32) for name in ("product", "visit", "visitor"))
+        steps = np.diff(views["time"])[np.diff(visit) == 0]
+        bought, ordered = _bought(views, events[events["order"]], n_products), np.mean(steps > 0) > 0.5
+        return cls(n_products, product, bought, visit, visitor, bool(ordered), bool(bought.any()))
 
     @property
     def n_visits(self) -> int:
@@ -144,6 +144,16 @@ def largest(matrix: sparse.csr_array, n: int, first_page: int = 0) -> tuple[np.n
     return columns, values
 
 
+def only_columns(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
+    """With 0 in the others."""
+    if kept.all():
+        return matrix
+    matrix = matrix.copy()
+    matrix.data *= kept[matrix.indices]
+    matrix.eliminate_zeros()
+    return matrix
+
+
 def entries(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     rows, columns = np.broadcast_arrays(rows, columns)
     if not rows.size:
@@ -165,15 +175,20 @@ def _by_content(events: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
     return rng.permutation(len(names)).astype(np.int32)[hashes.argsort().argsort()][visitor]
 
 
-def _as_views(events: pd.DataFrame, n_products: int) -> pd.DataFrame:
-    """An order goes to the visit's last view of its product. With no such view, it stands for one."""
-    pair = events["visit"] * n_products + events["product"]
-    ordered, is_view = pair.isin(pair[events["order"]]), ~events["order"]
-    by_last_view = pair[ordered].iloc[np.argsort(is_view[ordered].to_numpy(), kind="stable")]
-    bought = events.index.isin(by_last_view.drop_duplicates(keep="last").index)
-    views = events.assign(order=bought)[is_view | bought]
-    is_repeated = np.append(~_changes(views["visit"], views["time"], views["product"])[1:], False)
-    return views[~is_repeated]
+def pair_numbers(events: pd.DataFrame, n_products: int) -> np.ndarray:
+    """One for each visitor and product."""
+    return events["visitor"].to_numpy(np.int64) * n_products + events["product"].to_numpy()
+
+
+def _bought(views: pd.DataFrame, orders: pd.DataFrame, n_products: int) -> np.ndarray:
+    """An order goes to its visitor's nearest view of the product, as it may be logged much later."""
+    views, orders = (
+        pd.DataFrame({"pair": pair_numbers(rows, n_products), "time": rows["time"].to_numpy()})
+        for rows in (views, orders)
+    )
+    some = _sorted(views[views["pair"].isin(orders["pair"])], "time").reset_index(names="view")
+    matched = pd.merge_asof(_sorted(orders, "time"), some, on="time", by="pair", direction="nearest")
+    return np.bincount(matched["view"].dropna().astype(int), minlength=len(views)) > 0
 
 
 def _sorted(frame: pd.DataFrame, *by: str) -> pd.DataFrame:

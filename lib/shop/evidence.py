@@ -20,6 +20,7 @@ from lib.shop.relevance import (
     coverage,
     hit_rate,
     mean_and_error,
+    next_click_counts,
     reciprocal_ranks,
 )
 from lib.shop.slates import MOST_RELEVANT, Chooser
@@ -30,6 +31,7 @@ BISECTIONS = 4
 RISES = 1.0, 1.15, 1.35, 1.6, 2.0, 3.0, 5.0, 10.0  # of λ
 JUDGES_PRIOR = 5.0  # views; shrinking its odds as the rules' own are would shrink every gain with them
 Z, Z_POWER = 1.96, 0.84  # for 95% intervals, and an A/B test's power of 80%
+WORTH_FINDING = 0.05  # the gain that an A/B test is sized for, where the judge shows none
 LIFTS = 1.5, 3.0
 
 
@@ -42,7 +44,7 @@ class Aims:
     relevance: float = 1.0  # scales the floor
 
     def shop(self, counts: Counts, weights: np.ndarray) -> Browsing:
-        return counts.browsing(weights, self.assortment.rewards, self.lift)
+        return counts.browsing(weights, self.assortment, self.lift)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ class Maker:
     def chooser(self) -> Chooser:
         """Its rules recommend as many products as item-kNN or next-click counts would."""
         shop, assortment = self.aims.shop(self.counts, self.weights), self.aims.assortment
-        most = max(coverage(self.baselines[name]) for name in ("item-kNN", "next-click counts"))
+        widest = next_click_counts(self.counts.clicks, self.aims.size, assortment.showable, widest=True)
+        most = max(coverage(widest), coverage(self.baselines["item-kNN"]))
         return Chooser(shop, assortment, self.aims.size, round(min(self.aims.relevance, 1) * most))
 
     @cached_property
@@ -137,21 +140,19 @@ class Trial:
         judge, views = self.judge, self.judge.unaided.views
         stays = judge.leave / (1 - judge.buy)
         buy, leave = np.average([judge.buy, stays], 1, views)
-        shops = {f"a lift of {lift:g}": replace(judge, lift=lift) for lift in LIFTS if lift != judge.lift}
-        if self.later.clicks.bought.any():
+        shops = {f"the lift were {lift:g}": replace(judge, lift=lift) for lift in LIFTS if lift != judge.lift}
+        if self.later.clicks.has_orders:
             alike = replace(judge, buy=np.full_like(views, buy), leave=stays * (1 - buy))
-            shops["every product as likely to be bought"] = alike
-        shops["every page as likely to be left"] = replace(judge, leave=leave * (1 - judge.buy))
+            shops["all products sold equally well for each view"] = alike
+        shops["all pages lost visitors equally often"] = replace(judge, leave=leave * (1 - judge.buy))
         return pd.Series({name: Flow(shop, slates).gain for name, shop in shops.items()})
 
-    def visits_to_test(self, slates: np.ndarray, rival: np.ndarray) -> float:
-        """In each arm of an A/B test that would find the judged gain four times in five."""
-        squares = replace(self.judge, margins=self.judge.margins**2)
-        means, mean_squares = (
-            np.array([Flow(shop, table).value for table in (slates, rival)]) for shop in (self.judge, squares)
-        )
-        gain = means[0] - means[1]
-        return (Z + Z_POWER) ** 2 * (mean_squares - means**2).sum() / gain**2 if gain > 0 else np.inf
+    def visits_to_test(self, slates: np.ndarray, gain: float) -> float:
+        """In each arm of an A/B test against `slates` that would find this gain four times in five."""
+        mean = Flow(self.judge, slates).value
+        square = Flow(replace(self.judge, margins=self.judge.margins**2), slates).value
+        variances = square - mean**2 + (1 + gain) * square - ((1 + gain) * mean) ** 2
+        return (Z + Z_POWER) ** 2 * variances / (gain * mean) ** 2
 
     def estimates(self, slates: np.ndarray) -> dict[str, float]:
         """What a visit earns under each table, and the model's lead over popularity for a held-out click."""
@@ -184,7 +185,7 @@ class Tuning:
 def tune(clicks: Clickstream, aims: Aims) -> Tuning:
     trial = Trial.of(clicks.part(0, VALIDATION), clicks.part(VALIDATION, TEST), aims)
     rate, error = hit_rate(trial.knn, trial.later.clicks)
-    floor, tables, curve = aims.relevance * (rate + 2 * error), {}, {}
+    floor, tables, curve = min(aims.relevance * (rate + 2 * error), 1), {}, {}
 
     def reaches_floor(multiplier: float) -> bool:
         tables[multiplier] = trial.maker.chooser.slates(multiplier)
@@ -194,9 +195,9 @@ def tune(clicks: Clickstream, aims: Aims) -> Tuning:
     reached = [reaches_floor(multiplier) for multiplier in progress(MULTIPLIERS, "trade-off")]
     multiplier, doubt = 0.0, None
     if not reached[0]:
-        doubt = "even they do not reach the floor on the validation visits"
-    elif not clicks.bought.any() and aims.assortment.margins is None:
-        doubt = "with no orders and no margins, the log cannot tell which products earn more"
+        doubt = "there was no room above the floor to trade for gain"
+    elif not clicks.has_orders and aims.assortment.margins is None:
+        doubt = "a log with no orders or margins cannot tell what earns more"
     elif not all(reached):
         multiplier, short = MULTIPLIERS[reached.index(False) - 1], MULTIPLIERS[reached.index(False)]
         for _ in range(BISECTIONS):
@@ -205,7 +206,7 @@ def tune(clicks: Clickstream, aims: Aims) -> Tuning:
     if not doubt:
         gain, half_width = trial.gains(tables[multiplier], {"": trial.maker.likeliest}).iloc[0]
         if not gain > half_width:
-            doubt = "no gain over them can be shown on the validation visits"
+            doubt = "no others could be shown to earn more"
     if doubt:
         multiplier = MOST_RELEVANT
     rows = [{"multiplier": tried, "chosen": tried == multiplier, **curve[tried]} for tried in sorted(curve)]
@@ -222,7 +223,7 @@ class Evidence:
     next_clicks: int
     scores: pd.DataFrame  # by table: the rules, then `BASELINES`
     leads: pd.DataFrame  # of the rules in hit rate, by baseline, paired by click
-    gains: pd.DataFrame  # of the rules, by rival, with the `visits` that a test would need
+    gains: pd.DataFrame  # of the rules, by rival, with the `visits` that a test needs for the gain `to_find`
     sensitivity: pd.Series
     estimates: dict[str, float]
 
@@ -238,13 +239,15 @@ def evidence_of(trial: Trial, tuning: Tuning) -> Evidence:
     leads = {name: mean_and_error(hits["these rules"] - hits[name], later) for name in usual}
     rivals = {"no recommendations": trial.judge.pages, "item-kNN": trial.knn}
     if not tuning.doubt:
-        rivals["Static, the likeliest next clicks"] = trial.maker.likeliest
-    visits = [trial.visits_to_test(slates, rival) for rival in rivals.values()]
+        rivals["Static (the most relevant rules)"] = trial.maker.likeliest
+    gains = trial.gains(slates, rivals)
+    gains["to_find"] = gains["gain"].where(gains["gain"] > gains["gain_ci"], WORTH_FINDING)
+    gains["visits"] = [trial.visits_to_test(rivals[name], gain) for name, gain in gains["to_find"].items()]
     return Evidence(
         next_clicks=len(hits["these rules"]),
         scores=pd.DataFrame.from_dict({name: trial.scores(table) for name, table in tables.items()}, "index"),
         leads=pd.DataFrame.from_dict(leads, "index", columns=["lead", "lead_ci"]) * [1, Z],
-        gains=trial.gains(slates, rivals).assign(visits=visits),
+        gains=gains,
         sensitivity=trial.sensitivity(slates),
         estimates=trial.estimates(slates),
     )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lib.errors import InputError
-from lib.shop.clickstream import LONG_GAP, Clickstream
+from lib.shop.clickstream import LONG_GAP, Clickstream, pair_numbers
 from lib.shop.columns import NO_PRODUCT, NO_VALUE, Layout, amounts, columns_for, names_an_event
 from lib.shop.fit import popularity
 from lib.shop.products import MAX_PRODUCTS
@@ -190,6 +190,14 @@ def select(export: Export, layout: Layout, min_views: int = 1, max_products: int
         ~log["product"].isin(known[:max_products]),
         f"their product is not among the {max_products:,} most viewed",
     )
+    # Such as gift wrap, which is added at the checkout and says nothing of its page.
+    pairs = pd.Series(
+        pair_numbers(log.assign(product=log["product"].cat.codes), len(log["product"].cat.categories)),
+        log.index,
+    )
+    is_order = log["event"] == "order"
+    viewed = pairs[~is_order & pairs.isin(pairs[is_order])]
+    drop(is_order & ~pairs.isin(viewed), "orders by a visitor who had not viewed the product")
     if (orders := log["event"] == "order").sum() < MIN_ORDERS:
         drop(orders, f"orders, as fewer than {MIN_ORDERS} cannot tell a purchase rate")
 
@@ -249,6 +257,7 @@ def _browsers(log: pd.DataFrame, long_gap: float) -> int:
     """Visitors who went from one product to another within that time. Counted until there are enough."""
     if len(log) > 100_000 and (some := _browsers(log.iloc[:100_000], long_gap)) >= MIN_BROWSERS:
         return some
+    log = log[log["event"] == "view"]
     order = np.lexsort([log["time"], log["visitor"]])
     visitor, product, time = (
         column.to_numpy()[order] for column in (log["visitor"], log["product"].cat.codes, log["time"])
@@ -271,7 +280,7 @@ def _doubts(log: pd.DataFrame, viewed: pd.Index) -> list[str]:
             f"orders have ids such as {orders['product'].iloc[0]!r}, and views such as {viewed[0]!r}"
         )
     if len(orders) and not orders["visitor"].isin(log["visitor"][~is_order]).any():
-        doubts.append("no order's visitor matches one with views, so each order counts as a visit of its own")
+        doubts.append("no order's visitor matches one with views, so no order is used")
     for name in viewed[viewed.str.lower().isin(NO_VALUE)]:
         doubts.append(f"{name!r} is taken for a product; if it stands for none, empty those cells")
     return doubts

@@ -1,7 +1,7 @@
 """What a shop knows of its products, and the limits that it sets on rules."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -27,6 +27,7 @@ FACTS = {
     "pinned": ("pinned pin pins",),
     "never": ("never neverwith",),
 }
+FOOTERS = "", "total", "totals", "grandtotal", "sum"  # as the id of a row that is no product
 YES, NO = ("yes", "y", "true", "x", "instock", "available"), ("no", "n", "false", "outofstock", "soldout")
 
 
@@ -94,7 +95,7 @@ def read_listing(source: pd.DataFrame | Path | str, margin_column: str | None) -
             facts["showable"] &= _is_yes(cells["stock"], columns["stock"], if_empty=True)
         if "exclude" in cells:
             facts["showable"] &= ~_is_yes(cells["exclude"], columns["exclude"], if_empty=False)
-        if "margin" in cells:
+        if "margin" in cells and not _is_empty(cells["margin"]).all():
             facts["margin"] = amounts(cells["margin"][~_is_empty(cells["margin"])], columns["margin"])
     return Listing(facts, columns)
 
@@ -105,14 +106,16 @@ def assortment_of(
     """Of the products that were viewed or are listed, with doubts for the shop to check."""
     facts, doubts = pd.DataFrame(index=viewed), []
     if listing:
-        facts = listing.facts.drop(left_out, errors="ignore")
-    if unlisted := len(viewed.difference(facts.index)):
-        if unlisted == len(viewed):
+        new = listing.facts.index.difference(viewed)
+        footers = new[new.map(plain).isin(FOOTERS)]
+        facts = listing.facts.drop(left_out.union(footers), errors="ignore")
+    if len(unlisted := viewed.difference(facts.index)):
+        if len(unlisted) == len(viewed):
             raise InputError(
                 f"no product of the log, such as {viewed[0]!r}, is in the file of products"
                 + "".join(f", which has ids such as {id!r}" for id in facts.index[:1])
             )
-        doubts.append(f"{unlisted:,} viewed products are not in the file of products, and may be recommended")
+        doubts.append(f"viewed products that are not in your file may be recommended: {some_of(unlisted)}")
     # Not by popularity, or a tie in a held-out test would be broken by what came later.
     ids = viewed.union(facts.index).sort_values()
     facts = facts.reindex(ids).sort_index(key=lambda ids: ids.str.lower(), kind="stable")
@@ -121,24 +124,30 @@ def assortment_of(
     if not showable.any():
         raise InputError("every product is excluded or out of stock")
 
+    (never, strays), (pinned, more) = (_lists(facts.get(name, unknown)) for name in ("never", "pinned"))
+    if strays := strays + more:
+        doubts.append(f"ids under pinned or never are not among the products: {some_of(strays)}")
     category = facts.get("category", unknown).fillna("")
     assortment = replace(
         Assortment.plain(ids.to_numpy(object)),
         names=facts.get("name", unknown).fillna("").to_numpy(object),
         category=pd.factorize(category.str.casefold().mask(_is_empty(category)))[0],
         showable=showable,
-        never=_lists(facts.get("never", unknown), "never"),
+        never=never,
     )
     margins = facts.get("margin", margins)
     if margins is not None:
         margins = margins.reindex(ids)
         if not (margins > 0).any():
             raise InputError("no product has a margin above 0")
-        if missing := margins.isna().sum():
-            example = margins.isna().idxmax()
-            doubts.append(f"{missing:,} products, such as {example!r}, have no margin and get the median")
+        if margins.isna().any():
+            doubts.append(f"products with no margin get the median: {some_of(ids[margins.isna()])}")
+        if (losing := (margins < 0) & showable).any():
+            doubts.append(
+                f"products that lose money may be recommended, unless excluded: {some_of(ids[losing])}"
+            )
         assortment = replace(assortment, margins=margins.fillna(margins.median()).to_numpy(float))
-    pins, unused = _pins(_lists(facts.get("pinned", unknown), "pinned"), assortment, size)
+    pins, unused = _pins(pinned, assortment, size)
     return replace(assortment, pins=pins), doubts + unused
 
 
@@ -146,7 +155,7 @@ def _places(table: Table, margin_column: str | None) -> dict[str, int]:
     places: dict[str, int] = {}
     for fact, usual in FACTS.items():
         if fact == "margin" and margin_column:
-            usual = (plain(margin_column),)
+            usual = (plain(margin_column), *usual)
         matches = columns_for(usual, None, table.names)
         if len(matches) > 1:
             raise InputError(
@@ -172,42 +181,42 @@ def _is_yes(cells: pd.Series, column: str, if_empty: bool) -> pd.Series:
             return if_empty
         if plain(cell) in (*YES, *NO):
             return plain(cell) in YES
-        if not re.fullmatch(r"[-+]?\d[\d., '’]*", cell):
+        if not re.fullmatch(r"[-+]?\d[\d.,\s'’]*", cell):
             raise InputError(f"the column {column!r} holds {cell[:40]!r}; write yes, no or a number")
         return not cell.startswith("-") and bool(re.search("[1-9]", cell))
 
     return cells.map({cell: is_yes(cell) for cell in cells.unique()}).astype(bool)
 
 
-def _lists(cells: pd.Series, column: str) -> dict[int, list[int]]:
-    """For each row, the numbers of the products that its cell names. An id may itself hold a separator."""
+def _lists(cells: pd.Series) -> tuple[dict[int, list[int]], list[str]]:
+    """For each row, the numbers of the products that its cell names; and the ids that name none."""
     numbers = {id: number for number, id in enumerate(cells.index)}
 
-    def named(text: str, separators: str) -> list[int]:
-        if text in numbers or not text:
-            return [numbers[text]] if text else []
-        if not separators:
-            raise InputError(
-                f"the column {column} of the products names {text[:40]!r}, which is not among them"
-            )
-        return [
-            number for part in text.split(separators[0]) for number in named(part.strip(), separators[1:])
-        ]
+    def ids_in(text: str, separators: str) -> list[str]:
+        if text in numbers or not separators:  # an id may itself hold a separator
+            return [text] if text else []
+        return [id for part in text.split(separators[0]) for id in ids_in(part.strip(), separators[1:])]
 
     filled = cells[cells.isin(cells.index) | ~_is_empty(cells.fillna(""))]
-    return {numbers[id]: list(dict.fromkeys(named(text, "|;, "))) for id, text in filled.items()}
+    named = {numbers[page]: dict.fromkeys(ids_in(text, "|;, ")) for page, text in filled.items()}
+    known = {page: [numbers[id] for id in ids if id in numbers] for page, ids in named.items()}
+    return known, [id for ids in named.values() for id in ids if id not in numbers]
 
 
 def _pins(wanted: dict[int, list[int]], assortment: Assortment, size: int) -> tuple[np.ndarray, list[str]]:
     """Stock, exclusions and the slate's size come before a pin."""
     pins = np.repeat(np.arange(len(assortment.ids))[:, None], size if wanted else 0, axis=1)
-    unused = []
+    pages = []
     for page, products in wanted.items():
         barred = (page, *assortment.never.get(page, ()))
-        kept = [product for product in products if assortment.showable[product] and product not in barred][
-            :size
-        ]
-        pins[page, : len(kept)] = kept
-        unused += [assortment.ids[[product, page]] for product in products if product not in kept]
-    doubt = "{:,} pinned rules are not used, such as {!r} on {!r}: out of stock, excluded, or beyond --slate"
-    return pins, [doubt.format(len(unused), *unused[0])] if unused else []
+        allowed = [product for product in products if assortment.showable[product] and product not in barred]
+        pins[page, : len(allowed)] = allowed[:size]
+        if products != allowed[:size]:
+            pages.append(assortment.ids[page])
+    doubt = "pins are left out that may not be shown there, or exceed --slate, on the pages of"
+    return pins, [f"{doubt} {some_of(pages)}"] if pages else []
+
+
+def some_of(ids: Sequence[str]) -> str:
+    shown = ", ".join(repr(id[:40]) for id in ids[:3])
+    return f"{shown} and {len(ids) - 3:,} more" if len(ids) > 3 else shown

@@ -29,8 +29,8 @@ REASONS = {  # by a rule's source
     "chosen for relevance": "One of the likeliest next clicks.",
     "chosen for gain": "Earns more for each visitor than the likelier click that it replaces.",
     "chosen for variety": "Spreads the rules over more products.",
-    "fallback, from the category": "Too few clicks to go by. Popular in the same category.",
-    "fallback, from popularity": "Too few clicks to go by. Popular in the whole shop.",
+    "fallback, from the category": "Too few clicks to go by. The category's most popular that may be shown.",
+    "fallback, from popularity": "Too few clicks to go by. The shop's most popular that may be shown.",
 }
 
 
@@ -76,7 +76,7 @@ def recommend(
     _check_ranges(AMOUNTS, Real, max_share=max_share, relevance=relevance, lift=lift)
     layout = layout or Layout()
     listing = None if products is None else read_listing(products, layout.margin)
-    if listing and "margin" in listing.columns:
+    if listing and "margin" in listing.facts:
         layout = replace(layout, margin=None)
     with open_table(log, layout.knows) as table:
         export = read_export(table, layout)
@@ -118,7 +118,7 @@ def _rules(maker: Maker, tuning: Tuning) -> pd.DataFrame:
     """From all visits, with the most viewed page first."""
     counts, assortment = maker.counts, maker.aims.assortment
     slates, pages = maker.slates(tuning), maker.chooser.shop.pages
-    source = _sources(slates, maker.chooser, for_gain=not tuning.doubt)
+    source = _sources(slates, maker.chooser, for_gain=slates is not maker.likeliest)
     shared = np.vstack(
         [entries(block, pages[rows] - rows.start, slates[rows]) for rows, block in together(counts.baskets)]
     )

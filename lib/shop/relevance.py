@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
-from lib.shop.clickstream import Clickstream, largest, row_numbers, together
+from lib.shop.clickstream import Clickstream, largest, only_columns, row_numbers, together
 
 SHRINKAGE = 20  # of item-kNN's cosine, so that two products with one visit in common are not twins
 
@@ -23,20 +22,17 @@ def item_knn(clicks: Clickstream, size: int, showable: np.ndarray) -> np.ndarray
     visits = baskets.sum(0)
     for pages, block in together(baskets):
         block.data /= np.sqrt(visits[pages][row_numbers(block)] * visits[block.indices] + SHRINKAGE)
-        slates.append(largest(_only(block, showable), size, pages.start)[0])
+        slates.append(largest(only_columns(block, showable), size, pages.start)[0])
     return np.vstack(slates)
 
 
-def next_click_counts(clicks: Clickstream, size: int, showable: np.ndarray) -> np.ndarray:
+def next_click_counts(
+    clicks: Clickstream, size: int, showable: np.ndarray, widest: bool = False
+) -> np.ndarray:
+    """Ties go to the more viewed product, or with `widest` to the less viewed, which covers more."""
     pairs, views = clicks.pairs(), clicks.count()
-    pairs.data -= 1 / (views[pairs.indices] + 1)  # ties go to the more viewed product
-    return largest(_only(pairs, showable), size)[0]
-
-
-def _only(matrix: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:
-    matrix.data *= columns[matrix.indices]
-    matrix.eliminate_zeros()
-    return matrix
+    pairs.data += (1 if widest else -1) / (views[pairs.indices] + 1)
+    return largest(only_columns(pairs, showable), size)[0]
 
 
 # Like our rules, they show nothing that is out of stock or excluded.

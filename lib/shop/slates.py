@@ -14,7 +14,7 @@ import numpy as np
 
 from lib.shop.browsing import Browsing, Flow
 from lib.shop.browsing_fit import LINKS
-from lib.shop.clickstream import largest
+from lib.shop.clickstream import largest, only_columns
 from lib.shop.products import Assortment
 
 MOST_RELEVANT = math.inf  # as λ
@@ -76,7 +76,9 @@ class Chooser:
     def candidates(self) -> np.ndarray:
         """(pages, candidates). One that may not be shown is replaced by the page itself."""
         pages, pins = self.shop.pages, self.assortment.pins
-        linked = largest(self.shop.menu.links, min(LINKS, len(pages)))[0]
+        linked = largest(
+            only_columns(self.shop.menu.links, self.assortment.showable), min(LINKS, len(pages))
+        )[0]
         is_free = self.assortment.allows(pages, linked)
         for pin in pins.T:
             is_free &= linked != pin[:, None]

@@ -4,12 +4,16 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from lib.shop.clickstream import Clickstream
-from lib.shop.evidence import TEST, VALIDATION, Aims, Evidence, Tuning
+from lib.shop.evidence import TEST, WORTH_FINDING, Aims, Evidence, Tuning
 from lib.shop.fit import PURCHASE_RATE
 from lib.shop.logs import Selection
+from lib.shop.products import some_of
+
+USUAL_COUNT = 10  # of events, whose absence is then no accident
 
 Sections = dict[str, list[str | pd.DataFrame]]  # by heading; a line that starts with a space is a detail
 
@@ -31,7 +35,7 @@ class Summary:
             "Relevance": [*self._relevance()],
             f"Gain in {self.aim}": [*self._gain()],
             "Rules": [*self._rules()],
-            "To check": [f"Check: {doubt}" for doubt in self.doubts],
+            "To check": [f"Check: {doubt}" for doubt in (*self.doubts, *self._late_doubts())],
             "Assumptions, which the log cannot test": [*self._assumptions()],
             "What was read": [*self._reading()],
         }
@@ -41,12 +45,14 @@ class Summary:
     def aim(self) -> str:
         return "conversion" if self.aims.assortment.margins is None else "margin"
 
+    @property
+    def is_dated(self) -> bool:
+        log = self.chosen.log
+        return bool(log["time"].any() and (self.chosen.long_gap < math.inf or "serial" in log))
+
     def _relevance(self) -> Iterator[str | pd.DataFrame]:
         scores, leads, size = self.evidence.scores, self.evidence.leads, self.aims.size
-        is_dated = self.chosen.log["time"].any() and (
-            self.chosen.long_gap < math.inf or "serial" in self.chosen.log
-        )
-        held_out = f"{'the last' if is_dated else 'a held-out'} {1 - TEST:.0%} of the visits"
+        held_out = f"{'the last' if self.is_dated else 'a random'} {1 - TEST:.0%} of the visits"
         yield f"Rules made without {held_out} were tried on their {self.evidence.next_clicks:,} next clicks."
         if not self.clicks.ordered:
             yield "No times tell the order of clicks, so a next click is any other product of the visit."
@@ -57,70 +63,79 @@ class Summary:
                 "products covered": scores["coverage"].map("{:,}".format),
             }
         )
-        yield "A hit is a next click that is among the page's rules. MRR also rewards a high place."
-        yield "Item-kNN shows what is viewed in the same visits. Each ± is a 95% interval."
-        sides = {
-            "ahead of": leads["lead"] > leads["lead_ci"],
-            "level with": leads["lead"].abs() <= leads["lead_ci"],
-            "behind": leads["lead"] < -leads["lead_ci"],
-        }
-        standing = [f"{side} {' and '.join(leads.index[some])}" for side, some in sides.items() if some.any()]
-        yield f"Compared click by click, the rules are {'; '.join(standing)}."
-        if not sides["ahead of"].any():
-            yield "So in relevance they beat nothing."
+        yield "The hit rate is how often the next click was among the page's rules. Each ± is a 95% interval."
+        yield "MRR, the mean reciprocal rank, counts a hit in second place as a half, and so on."
+        yield "Item-kNN, the usual method, shows what is viewed in the same visits."
+        yield "Compared click by click, these rules are"
+        for rival, (lead, half_width) in leads.iterrows():
+            side = "ahead of" if lead > half_width else "behind" if lead < -half_width else "level with"
+            yield f"  {side} {rival}"
+        if not (leads["lead"] > leads["lead_ci"]).any():
+            yield "So they beat none of the three in relevance."
 
     def _gain(self) -> Iterator[str]:
         gains = self.evidence.gains
-        yield "This is a model's estimate, not a measurement. The model knows only the held-out visits."
+        is_clear, (gain, half_width) = gains["gain"] > gains["gain_ci"], gains.iloc[0][["gain", "gain_ci"]]
+        yield "This is a model's estimate from those same visits. Only an A/B test can confirm it."
         for rival, row in gains.iterrows():
-            test = ""
-            if row["gain"] > 0:
-                test = f"; an A/B test would need about {float(f'{row.visits:.2g}'):,.0f} visits on each side"
+            test = f"; a test would need {_about(row['visits'])} visits on each side" * bool(is_clear[rival])
             yield f"  over {rival}: {row['gain']:+.1%} ± {row['gain_ci']:.1%}{test}"
         if self.tuning.doubt:
-            yield "  over Static, the likeliest next clicks: none, as the rules are those"
-        if not (gains["gain"] > gains["gain_ci"]).any():
-            yield f"So in {self.aim} the rules beat nothing: no gain is clear of its error."
-        elif not gains["gain"].iloc[0] > gains["gain_ci"].iloc[0]:
-            yield "So the log gives no firm sign that these rules earn more than none would."
-        yield "Over no recommendations, with one assumption changed:"
-        yield from (f"  {gain:+.1%} with {change}" for change, gain in self.evidence.sensitivity.items())
+            yield "  over Static (the most relevant rules): none, as these are the same"
+        if gain <= half_width:
+            if gain < -half_width:
+                yield "So the model expects these rules to earn less than no rules would."
+            else:
+                yield "So these rules cannot be shown to earn more than no rules would."
+            visits = _about(gains["visits"].iloc[0])
+            yield f"To find a gain of {WORTH_FINDING:.0%}, a test would need {visits} visits on each side."
+        yield "The gain over no recommendations would be"
+        yield from (f"  {gain:+.1%} if {change}" for change, gain in self.evidence.sensitivity.items())
 
     def _rules(self) -> Iterator[str]:
         rules, tuning, n_pages = self.details, self.tuning, self.clicks.n_products
-        shown = rules["recommendation"].value_counts()
+        shown, sources = rules["recommendation"].value_counts(), rules["source"].value_counts(sort=False)
         yield (
             f"Rules: {len(rules):,} on {n_pages:,} pages, made from all visits. "
             f"They show {len(shown):,} products, none on over {shown.max() / n_pages:.1%} of the pages."
         )
-        for source, count in rules["source"].value_counts(sort=False).items():
-            if count:
-                yield f"  {count:,}: {source}"
+        yield from (f"  {count:,}: {source}" for source, count in sources[sources > 0].items())
         if empty := n_pages * self.aims.size - len(rules):
-            yield f"  {empty:,} slots stay empty, as the limits leave nothing to show there"
+            yield f"  {empty:,}: slots that stay empty, as the limits leave nothing to show there"
         if self.aims.relevance:
-            scaled = f"{self.aims.relevance:g} times " if self.aims.relevance != 1 else ""
-            yield (
-                f"The floor is a hit rate of {tuning.floor:.1%}: {scaled}item-kNN's plus two standard "
-                f"errors, on {TEST - VALIDATION:.0%} of the visits that were kept for validation."
-            )
-        if tuning.doubt:
-            yield f"These are simply the most relevant rules: {tuning.doubt}."
+            basis = "a little above item-kNN's" if self.aims.relevance == 1 else "set by --relevance"
+            yield f"The floor, the least hit rate allowed on earlier visits, was {tuning.floor:.1%}: {basis}."
+        if tuning.doubt or not sources["chosen for gain"]:
+            yield f"These are simply the most relevant rules, as {tuning.doubt or 'no others keep to it'}."
         elif not tuning.multiplier:
             yield f"The rules are chosen for {self.aim} alone, as no floor holds them back."
         else:
+            yield f"Above that, they trade relevance for {self.aim}. To keep more of it, try --relevance 1.1."
+
+    def _late_doubts(self) -> Iterator[str]:
+        """What the log's last visits say that the whole does not."""
+        if not self.is_dated:
+            return
+        earlier, late = self.clicks.part(0, TEST), self.clicks.part(TEST, 1)
+        counts, visits = np.array([(part.bought.sum(), part.n_visits) for part in (earlier, late)]).T
+        expected = visits * (counts / visits).max()
+        if ((expected >= USUAL_COUNT) & (counts < expected / 3)).any():
             yield (
-                f"The rules give up relevance for {self.aim} down to that floor. "
-                f"There, a point of hit rate is worth {tuning.multiplier:.2f}% of {self.aim}."
+                f"the last {late.n_visits:,} visits have {counts[1]:,} orders, and the "
+                f"{earlier.n_visits:,} before them {counts[0]:,}; leave out dates whose orders are missing"
             )
+        usual = earlier.count() * len(late.product) / len(earlier.product)
+        gone = self.aims.assortment.ids[(usual >= USUAL_COUNT) & (late.count() == 0)]
+        if len(gone := np.intersect1d(gone, self.details["recommendation"].unique())):
+            yield f"nobody has lately viewed {some_of(gone.tolist())}; if gone, give them a stock of 0"
 
     def _assumptions(self) -> Iterator[str]:
         yield f"  a recommendation multiplies the odds of going to its product by {self.aims.lift:g} (--lift)"
         yield "  a visitor who was led to a product buys and leaves as its other visitors do"
-        yield "  the log was made without recommendations; if the shop showed any, their pull counts as taste"
+        yield "  the log was made without recommendations; any clicks on them count as interest"
         if "event" not in self.columns:
             yield "  every row is a view, as there is no column of events"
-        if not self.clicks.bought.any():
+        if not self.clicks.has_orders:
             yield (
                 "  all products have equal odds of purchase, and "
                 f"{PURCHASE_RATE:.0%} of visits end in a purchase, as there are no orders to go by"
@@ -143,11 +158,15 @@ class Summary:
             yield f"  {clicks.n_products - len(chosen.products):,} are new, with no view"
             yield f"  {(~self.aims.assortment.showable).sum():,} are out of stock or excluded"
         yield (
-            f"Fit: {clicks.visitor.max() + 1:,} visitors made {clicks.n_visits:,} visits, "
+            f"Visits: {clicks.visitor.max() + 1:,} visitors made {clicks.n_visits:,} visits, "
             f"with {len(clicks.product):,} views (less reloads) and {clicks.bought.sum():,} orders"
         )
         if chosen.long_gap < math.inf:
             yield f"  a pause of over {chosen.long_gap // 60:.0f} minutes starts a new visit"
+
+
+def _about(count: float) -> str:
+    return f"about {float(f'{count:.2g}'):,.0f}"
 
 
 def as_text(sections: Sections) -> str:

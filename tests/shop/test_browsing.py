@@ -127,7 +127,7 @@ def test_the_fit_comes_near_the_shop_that_made_its_log():
     truth = invent_shop(rng, 40, 10)
     clicks = clicks_of(browse(truth, 60_000, rng), 40)
     weights = Counts(clicks.part(0, 0.8), 3).tuned_weights(clicks.part(0.8, 1))
-    fitted = Counts(clicks, 3).browsing(weights, truth.margins, truth.lift)
+    fitted = Counts(clicks, 3).browsing(weights, no_limits(truth), truth.lift)
     assert dense(fitted.menu).sum(1) == pytest.approx(1, abs=1e-5)
     assert truth.click_shares @ abs(dense(fitted.menu) - dense(truth.menu)).sum(1) < 0.1
     assert np.corrcoef(fitted.buy, truth.buy)[0, 1] > 0.9 < np.corrcoef(fitted.leave, truth.leave)[0, 1]
@@ -180,7 +180,7 @@ def test_the_least_multiplier_that_reaches_the_floor_is_chosen():
     )
     reached = table.loc["rules"].query("hit_rate >= floor")
     assert reached["multiplier"].min() == strict.multiplier
-    assert "do not reach the floor" in tune(clicks, Aims(priced, 3, relevance=2)).doubt
+    assert "no room above the floor" in tune(clicks, Aims(priced, 3, relevance=2)).doubt
 
 
 def test_the_size_of_an_ab_test_is_the_textbooks():
@@ -192,5 +192,4 @@ def test_the_size_of_an_ab_test_is_the_textbooks():
     rates = pd.Series([Flow(trial.judge, slates).value, trial.judge.unaided.value])
     z = stats.norm.ppf(0.975) + stats.norm.ppf(0.8)
     textbook = z**2 * (rates * (1 - rates)).sum() / (rates[0] - rates[1]) ** 2
-    assert trial.visits_to_test(slates, shop.pages) == pytest.approx(textbook, rel=0.01)
-    assert trial.visits_to_test(shop.pages, slates) == np.inf
+    assert trial.visits_to_test(shop.pages, rates[0] / rates[1] - 1) == pytest.approx(textbook, rel=0.01)

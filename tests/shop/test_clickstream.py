@@ -36,12 +36,11 @@ def test_a_long_pause_starts_a_visit_and_a_reload_is_no_click():
     assert clicks.ordered and not stream([(1, 0, 0), (1, 1, 0)]).ordered
 
 
-def test_an_order_goes_to_its_products_last_view_or_stands_for_one():
-    clicks = stream(
-        [(1, 0, 0), (1, 1, 1), (1, 0, 2), (1, 2, 3), (1, 0, 4, True), (2, 3, 9, True), (3, 4, 10)]
-    )
-    assert clicks.product.tolist() == [0, 1, 0, 2, 3, 4]
-    assert np.flatnonzero(clicks.bought).tolist() == [2, 4] and np.flatnonzero(clicks.is_exit).tolist() == [5]
+def test_an_order_goes_to_the_nearest_view_of_its_product_and_is_no_click_itself():
+    views = [(1, 0, 0), (1, 1, 1), (1, 0, 2), (1, 2, 3), (3, 4, 10)]
+    clicks = stream([*views, (1, 0, 5000, True), (3, 3, 11, True)], long_gap=100)
+    assert clicks.product.tolist() == [0, 1, 0, 2, 4] and clicks.n_visits == 2
+    assert np.flatnonzero(clicks.bought).tolist() == [2] and np.flatnonzero(clicks.is_exit).tolist() == [4]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -50,7 +49,10 @@ def test_neither_the_order_of_rows_nor_visitors_names_matter_and_no_order_is_los
     clicks, other = stream(rows, 12), stream([(-visitor, *rest) for visitor, *rest in reversed(rows)], 12)
     for name in ("product", "bought", "visit", "visitor"):
         assert np.array_equal(getattr(clicks, name), getattr(other, name))
-    assert clicks.bought.sum() == len({row[:2] for row in rows if row[3]})
+    viewed, ordered = ({row[:2] for row in rows if row[3] == kind} for kind in (False, True))
+    assert len({*zip(clicks.visitor[clicks.bought], clicks.product[clicks.bought], strict=True)}) == len(
+        viewed & ordered
+    )
 
 
 def test_the_parts_share_out_the_visits_by_time():

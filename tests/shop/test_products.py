@@ -88,16 +88,41 @@ def test_a_file_as_a_shop_saves_it_gives_the_same_rules(log, advice, products, t
     ).set_axis(
         ["SKU", "Title", "Category", "Price", "Availability", "Excluded", "Pins", "Never with"], axis=1
     )
-    text = "Our range\n\n" + pd.concat([saved[::-1], saved[:1]]).to_csv(sep=";", index=False)
+    text = (
+        "Our range\n\n"
+        + pd.concat([saved[::-1], saved[:1]]).to_csv(sep=";", index=False)
+        + "Total;;;59,50 €;;;;\n"
+    )
     (tmp_path / "range.csv").write_text(text, "cp1252")
     again = recommend(log, 3, Layout(margin="price"), 2, products=tmp_path / "range.csv")
     pd.testing.assert_frame_equal(again.details, advice.details)
 
 
+def test_the_files_margins_take_the_place_of_the_logs(log, advice, products):
+    again = recommend(log.assign(price=1), 3, Layout(margin="price"), 2, products=products)
+    assert again.rules.equals(advice.rules)
+
+
+def test_products_out_of_stock_crowd_out_no_candidate():
+    rng = np.random.default_rng(0)
+    log = browse(invent_shop(rng, 100, 100), 10_000, rng)
+    rare = log["product"].value_counts().index[40:50]
+    products = pd.DataFrame({"id": log["product"].unique()}).assign(
+        stock=lambda table: table["id"].isin(rare)
+    )
+    details = recommend(log, 3, segments=2, products=products).details
+    assert not details.query("source.str.startswith('fallback')")["shared_visitors"].any()
+
+
 def test_what_is_missing_or_cannot_be_kept_is_pointed_out(log, products):
-    partial = products.drop("3").assign(pinned=lambda table: table["pinned"].replace("odd one|11", "1"))
+    partial = products.drop("3").assign(pinned=lambda table: table["pinned"].replace("odd one|11", "1|gone"))
     report = recommend(log, 2, segments=2, products=partial).report
-    for words in ("1 viewed products are not in", "such as '3', have no margin", "such as '1' on '0'"):
+    for words in (
+        "may be recommended: '3'",
+        "get the median: '3'",
+        "pages of '0'",
+        "among the products: 'gone'",
+    ):
         assert words in report
 
 
@@ -109,7 +134,6 @@ def test_what_is_missing_or_cannot_be_kept_is_pointed_out(log, products):
         (lambda table: pd.concat([table, table[:1].assign(stock=0)]), "'0' has two rows"),
         (lambda table: table.assign(stock="soon"), "'stock' holds 'soon'"),
         (lambda table: table.assign(stock=0), "every product is excluded"),
-        (lambda table: table.assign(pinned="99"), "pinned.*'99'"),
         (lambda table: table.assign(margin=-1), "margin above 0"),
         (lambda table: table.assign(profit=1), "'margin' and 'profit' could each be"),
     ],

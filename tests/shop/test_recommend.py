@@ -193,11 +193,33 @@ def test_a_column_that_only_seems_to_hold_times_is_set_aside_unless_it_is_named(
         recommend(timed.assign(time="noon"), layout=Layout(time="time"))
 
 
+def test_what_is_added_at_the_checkout_is_no_next_click(timed):
+    seen_once = timed[:1].assign(product="wrap", visitor=-1)
+    wrapped = timed.query("event == 'order'").assign(product="wrap", time=lambda rows: rows["time"] + 1)
+    advice = recommend(pd.concat([timed, seen_once, wrapped]), 2, segments=2)
+    assert "wrap" not in set(advice.rules["recommendation"])
+    assert f"{len(wrapped)}: orders by a visitor who had not viewed" in advice.report
+
+
+def test_orders_that_stop_and_products_that_vanish_are_pointed_out():
+    rng = np.random.default_rng(2)
+    log = browse(invent_shop(rng, 12, 4), 3000, rng)
+    assert "Check:" not in recommend(log, segments=2).report
+    top = log["product"].mode()[0]
+    late = (log["visitor"] > 2000) & ((log["event"] == "order") | (log["product"] == top))
+    report = recommend(log[~late], 3, segments=2).report
+    assert (
+        "visits have 0 orders" in report
+        and f"lately viewed '{top}'" in report
+        and "2% of visits" not in report
+    )
+
+
 def test_rules_that_beat_nothing_say_so():
     rng = np.random.default_rng(0)
     noise = pd.DataFrame({"visitor": rng.integers(150, size=400), "product": rng.integers(10, size=400)})
     report = recommend(noise, 2).report
-    assert "in relevance they beat nothing" in report and "in conversion the rules beat nothing" in report
+    assert "beat none of the three" in report and "cannot be shown to earn more" in report
 
 
 @pytest.mark.parametrize(
