@@ -212,7 +212,9 @@ def relevance_and_gain(table: pd.DataFrame, ax: Axes) -> None:
     ax.set(xlabel="hit rate: next clicks that the rules hold", ylabel="modelled gain over no rules")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(frameon=True)
+    ax.locator_params(nbins=5)
+    if not ax.figure.legends:
+        _legend_above(ax)
 
 
 def race(traces: pd.DataFrame) -> None:
