@@ -61,12 +61,19 @@ class Chooser:
         """The likeliest clicks that a page may show, whatever other pages do."""
         return self._table(self._best(self.chances))
 
-    def scores(self, flow: Flow, staying: np.ndarray, multiplier: float) -> np.ndarray:
-        """(pages, candidates): what each rule adds to the Lagrangian, to first order."""
+    def scores(
+        self,
+        flow: Flow,  # visits under the last table
+        staying: np.ndarray,  # V(p)
+        multiplier: float,  # λ
+    ) -> np.ndarray:
+        """(pages, candidates): a rule's share of the Lagrangian, to first order."""
         shop = self.shop
         drawn = flow.views / flow.alpha * (shop.lift - 1) * shop.onward
-        better = (flow.values[self.candidates] - staying[:, None]) / abs(shop.unaided.value)
-        return self.chances * (drawn[:, None] * better + multiplier * shop.click_shares[:, None])
+        better = flow.values[self.candidates] - staying[:, None]  # V(q) - V(p)
+        gain = drawn[:, None] * better / abs(shop.unaided.value)
+        hits = shop.click_shares[:, None]
+        return self.chances * (gain + multiplier * hits)  # each times M(p, q)
 
     def within_limits(self, scores: np.ndarray) -> np.ndarray:
         slates = self._table(self._widened(self._capped(scores), scores))
