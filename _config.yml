@@ -9,7 +9,7 @@ execute:
   stderr_output: remove # progress bars
 
 parse:
-  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
 sphinx:
   config:
@@ -17,6 +17,9 @@ sphinx:
       [sphinx_togglebutton, sphinx_copybutton, myst_nb, jupyter_book, sphinx_external_toc, sphinx_book_theme,
        sphinx_comments, sphinxcontrib.bibtex, lib.runs.book, sphinx-mathjax-offline]
     html_context: { default_mode: auto }
+    myst_heading_anchors: 3
+    myst_heading_slug_func: lib.runs.book.heading_anchor
+    nb_render_markdown_format: myst # so that computed prose may hold mathematics and links
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     suppress_warnings: [mystnb.unknown_mime_type] # the run record, which is for programs

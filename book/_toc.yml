@@ -13,6 +13,7 @@ parts:
       - file: chapters/07_table1_reproduction
   - caption: Manual
     chapters:
+      - file: notation
       - file: manual/running
       - file: manual/data
       - file: manual/parameters

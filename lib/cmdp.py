@@ -68,6 +68,14 @@ def pushy_shop() -> Cmdp:
     return Cmdp(model, cost=np.array([[0.0, 0.6], [0.0, 0.4], [0.0, 0.9]]))
 
 
+def one_state(rewards: tuple[float, float], costs: tuple[float, float]) -> Cmdp:
+    """Small enough to solve by hand: the same two actions for ever."""
+    model = Model(
+        np.ones((1, 2, 1)), np.array([rewards]), np.ones(1), np.arange(1), np.ones((1, 2), bool), 0.9
+    )
+    return Cmdp(model, np.array([costs]))
+
+
 def solve_exactly(cmdp: Cmdp, alpha: float) -> Optimum:
     """The MDP's linear program with one more row (Altman 1999)."""
     mass = 1 - cmdp.model.discount
@@ -112,6 +120,6 @@ def three_timescales(
 
         reward = multiplier.penalised(cmdp.model.r, phi)  # (6)
         theta = update.step(theta, policy.advantage(reward))  # (8)
-        phi = phi + cost_rate * (complaints - phi)  # (9)
+        phi = phi + cost_rate * (complaints - phi)  # (9), towards the truth
         multiplier = multiplier.updated(policy.mean(phi))  # (10)
     return pd.DataFrame(steps, columns=["reward", "cost", "lambda"])

@@ -7,6 +7,12 @@ import numpy as np
 from lib.imdp.model import Model
 from lib.imdp.pomdp import Pomdp, cross_product
 
+MAZES = {  # the arguments of `maze`
+    "corridor": (["..G."], "WE", 0.75, False),
+    "4×4 grid": (["....", "....", "....", "...G"], "NSEW", 0.95, False),
+    "cheese maze": ([".....", ".#.#.", ".#G#."], "NSEW", 0.95, True),
+}
+
 
 def figure_1(discount: float) -> Model:
     """a2 pays in s1 and leads to s2; a1 pays in s2 and leads back. The other action does nothing."""
@@ -42,12 +48,7 @@ def tiger() -> Pomdp:
 
 def classics() -> dict[str, Pomdp]:
     """The tiger, and three mazes after those of pomdp.org's collection."""
-    return {
-        "tiger": tiger(),
-        "corridor": maze(["..G."], "WE", 0.75, sees_walls=False),
-        "4×4 grid": maze(["....", "....", "....", "...G"], "NSEW", 0.95, sees_walls=False),
-        "cheese maze": maze([".....", ".#.#.", ".#G#."], "NSEW", 0.95, sees_walls=True),
-    }
+    return {"tiger": tiger(), **{name: maze(*layout) for name, layout in MAZES.items()}}
 
 
 def maze(rows: list[str], moves: str, discount: float, sees_walls: bool) -> Pomdp:

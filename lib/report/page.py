@@ -26,6 +26,20 @@ def source(*objects: Any) -> Markdown:
     return Markdown(f"```python\n{code}```")
 
 
+def say(text: str) -> None:
+    """Prose with computed numbers, as Markdown. Unlike a glued value, it also shows in JupyterLab."""
+    display(Markdown(inspect.cleandoc(text)))
+
+
+def solution(text: str) -> None:
+    """An exercise's, which starts folded."""
+    say(f'<details class="solution">\n<summary>Solution</summary>\n\n{inspect.cleandoc(text)}\n\n</details>')
+
+
+def folded(summary: str, content: HTML) -> HTML:
+    return HTML(f"<details><summary>{escape(summary)}</summary>{content.data}</details>")
+
+
 def glue_values(**values: Any) -> None:
     """Each becomes available to the page's prose as {glue:text}`name`.
 

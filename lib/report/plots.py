@@ -30,6 +30,7 @@ COLOURS = {  # a method keeps its colour through the book
     "randomized": PINK,
     **dict.fromkeys(("rcr_as_printed", "pagewise"), GREY),
 }
+SOLVERS = {"milp": "the paper's MILP", "best": "our solver"}
 SCORE = "share of the clairvoyant's gain"
 
 
@@ -268,7 +269,7 @@ def growth(times: pd.DataFrame) -> None:
     A solve that ran out of time is a cross. No line goes through its size, whose median is unknown.
     """
     kind = times["satisfiable"].map({True: "satisfiable", False: "not satisfiable"}).fillna("undecided")
-    titles = ["satisfiable", "not satisfiable"] + ["undecided"] * bool((kind == "undecided").any())
+    titles = [title for title in ("satisfiable", "not satisfiable", "undecided") if (kind == title).any()]
     for ax, title in zip(panels(len(titles), sharey=True), titles, strict=True):
         for method, rows in times[kind == title].groupby("method", sort=False):
             colour, stopped = COLOURS[method], rows[rows["status"] != "optimal"]
@@ -276,12 +277,10 @@ def growth(times: pd.DataFrame) -> None:
             medians = (
                 proved.groupby("variables")["seconds"].median().drop(stopped["variables"], errors="ignore")
             )
-            ax.plot(medians, color=colour, label=method)
+            ax.plot(medians, color=colour, label=SOLVERS[method])
             ax.plot(proved["variables"], proved["seconds"], "o", color=colour, markersize=4, alpha=0.6)
             if len(stopped):
-                ax.plot(
-                    stopped["variables"], stopped["seconds"], "x", color=colour, label=f"{method}, no proof"
-                )
+                ax.plot(stopped["variables"], stopped["seconds"], "x", color=colour, label="no proof in time")
         ax.set(yscale="log", xlabel="variables", ylabel="seconds", title=title)
         ax.locator_params("x", integer=True)
         if ax.lines:

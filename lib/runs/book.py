@@ -1,6 +1,7 @@
 """The Sphinx extension that runs stale chapters before the book is built, and writes the status page."""
 
 import os
+import re
 import sys
 from contextlib import closing
 from functools import cache
@@ -28,7 +29,25 @@ logger = logging.getLogger(__name__)
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", lambda app, config: _before_build(Path(app.srcdir)), priority=100)
+    app.connect("source-read", _adapt_source)
     return {"parallel_read_safe": True}
+
+
+def for_the_site(text: str) -> str:
+    """A notebook is written for JupyterLab, where it stands beside `book/` and has no citation roles."""
+    text = re.sub(r"<cite title='(\w+)'>\([^<]*</cite>", r"{cite:p}`\1`", text)
+    text = re.sub(r"<cite title='(\w+)'>[^<]*</cite>", r"{cite:t}`\1`", text)
+    return text.replace("](../book/", "](../")
+
+
+def heading_anchor(heading: str) -> str:
+    """As JupyterLab makes them, so that one link to a section serves there and on the site."""
+    return heading.replace(" ", "-")
+
+
+def _adapt_source(app: Sphinx, page: str, source: list[str]) -> None:
+    if page.startswith("chapters/"):
+        source[0] = for_the_site(source[0])
 
 
 def _before_build(book: Path) -> None:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Generic, TypeVar
 
 from lib import stock
-from lib.report.page import glue_values
+from lib.report.page import glue_values, say
 from lib.report.plots import use_style
 from lib.runs.fingerprint import imported_modules
 from lib.runs.notebooks import Record, machine, thinned
@@ -36,6 +36,13 @@ class Chapter(Generic[S]):
     def patched(self) -> list[str]:
         """What the notebook has changed in the study's code."""
         return list(stock.changes(imported_modules(type(self.settings).__module__)))
+
+    def introduce(self, **symbols: str) -> None:
+        """Says what this run is made with. `symbols` are the chapter's for some of its parameters."""
+        settings = self.settings
+        values = [f"{symbol} = {getattr(settings, name):,g}" for name, symbol in symbols.items()]
+        run = f"the profile `{settings.profile}` and seed {settings.seed}"
+        say(f"*This run has {run}, with {', '.join(values)}.*")
 
     def record(self, results: Results) -> Record:
         """Also gives the page its opening line, under the key `origin`."""

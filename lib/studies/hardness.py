@@ -11,6 +11,7 @@ import pandas as pd
 
 from lib.files import progress
 from lib.imdp.examples import (
+    MAZES,
     classics,
     encode,
     figure_1,
@@ -57,6 +58,7 @@ class HardnessResults(Results):
     formula: np.ndarray  # (clauses, 3): variables count from 1, and are negative where negated
     solution: Solution  # the MILP's, for that formula
     mixtures: pd.DataFrame
+    mazes: pd.DataFrame
 
 
 def run(settings: Settings) -> pd.DataFrame:
@@ -83,6 +85,7 @@ def experiment(settings: Settings) -> HardnessResults:
             formula=formula,
             solution=solution,
             mixtures=mixtures(figures),
+            mazes=cached(maze_policies, time_limit / 15, seed),
         )
 
 
@@ -148,6 +151,22 @@ def freedoms(time_limit: float, seed: int) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(rows)
+
+
+def maze_policies(time_limit: float, seed: int) -> pd.DataFrame:
+    """A row for each maze and kind of policy, with its return and its `chances`, (open cells, moves)."""
+    rows = []
+    for name in MAZES:
+        pomdp = classics()[name]
+        model = cross_product(pomdp)
+        assert pomdp.Z is not None
+        found = {"deterministic": solve(model), "randomized": solve_randomized(model, time_limit, seed=seed)}
+        for kind, solution in found.items():
+            assert solution.policy is not None
+            rows.append(
+                (name, kind, solution.value, (pomdp.Z[0] @ model.chances(solution.policy)[:-1]).tolist())
+            )
+    return pd.DataFrame(rows, columns=["model", "kind", "value", "chances"])
 
 
 def descents(formula: np.ndarray, n_descents: int, time_limit: float, seed: int) -> pd.DataFrame:

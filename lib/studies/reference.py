@@ -1,6 +1,7 @@
 """Each parameter's default, range and description, as its study's settings give them.
 
 `python -m lib.studies.reference` writes them into the notebooks' parameters cells and the manual.
+It also folds, for JupyterLab, the code that the site hides.
 """
 
 import json
@@ -17,6 +18,7 @@ from lib.studies.settings import Common, notes
 
 MANUAL = Path("book/manual/parameters.md")
 MARK = "<!-- The rest of this page is written by `make parameters`. -->"
+HIDING = {"hide-input", "remove-input", "hide-cell", "remove-cell"}  # tags that JupyterLab does not know
 LIMITS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
@@ -56,7 +58,10 @@ def pages(project: Path) -> dict[Path, str]:
     texts = {project / MANUAL: f"{introduction}{MARK}\n{manual_tables(notebooks)}"}
     for notebook in notebooks:
         for cell in notebook.content["cells"]:
-            if "parameters" in cell["metadata"].get("tags", []):
+            tags = cell["metadata"].get("tags", [])
+            if HIDING & {*tags} and "parameters" not in tags:
+                cell["metadata"]["jupyter"] = {"source_hidden": True}
+            if "parameters" in tags:
                 cell["source"] = parameters_cell(settings_of(notebook)).splitlines(keepends=True)
         texts[Path(notebook.name)] = notebook.text()
     return texts

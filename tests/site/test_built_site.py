@@ -1,3 +1,4 @@
+import re
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -77,7 +78,7 @@ def test_a_page_shows_its_mathematics_and_images_and_fits_a_phone(visit, name):
     assert page.locator("article .math:not(:has(mjx-container)), mjx-merror").count() == 0
     images = page.locator("article img").evaluate_all("all => all.map(i => [i.naturalWidth, i.alt])")
     assert all(width > 0 and len(alt) > 5 and "_images/" not in alt for width, alt in images)
-    assert "{glue" not in page.inner_text("article")
+    assert not re.search(r"\{glue|\{cite", page.inner_text("article"))
     page.set_viewport_size({"width": 375, "height": 700})
     page.wait_for_function("document.documentElement.scrollWidth <= 375", timeout=3000)
 
@@ -96,12 +97,37 @@ def test_each_control_changes_what_is_shown(visit, name, n_controls):
 
 def test_solutions_are_folded_and_have_run(visit):
     for name in PAGES[1:8]:
-        solutions = visit(name).locator("#exercises .tag_hide-cell").all()
+        solutions = visit(name).locator("#exercises :is(details.solution, .tag_hide-cell)").all()
         assert 2 <= len(solutions) <= 3
         for solution in solutions:
-            assert not solution.locator(".cell_output").is_visible()
+            text = solution.locator("> p, .cell_output").first
+            assert not text.is_visible()
             solution.locator("summary").click()
-            assert solution.locator(".cell_output").inner_text().strip()
+            assert text.inner_text().strip()
+
+
+@pytest.mark.parametrize("name", [PAGES[1], PAGES[6]])
+def test_no_equation_or_listing_is_clipped_or_wrapped_on_a_laptop(visit, name):
+    page = visit(name)
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.add_style_tag(content="div.highlight pre { white-space: pre !important }")
+    shown = page.locator("article :is(div.math, div.math mjx-container, div.highlight pre):visible")
+    assert shown.count() > 8
+    too_wide = "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"
+    assert shown.evaluate_all(too_wide) == []
+
+
+@pytest.mark.parametrize("name", [PAGES[1], PAGES[6]])
+def test_a_notebook_has_no_role_and_no_dead_link_in_jupyterlab(project, name):
+    notebook = project / "notebooks" / f"{Path(name).name}.ipynb"
+
+    def prose(path):
+        return "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown")
+
+    assert not re.search(r"\{[\w:]+\}`", prose(notebook))
+    for file, heading in re.findall(r"\]\(([\w./]+\.(?:md|ipynb))#?([^)]*)\)", prose(notebook)):
+        assert (notebook.parent / file).is_file()
+        assert not heading or f"# {heading.replace('-', ' ')}\n" in prose(notebook.parent / file)
 
 
 def test_tables_and_notebooks_download(visit, html):
