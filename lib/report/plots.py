@@ -30,7 +30,18 @@ COLOURS = {  # a method keeps its colour through the book
     "randomized": PINK,
     **dict.fromkeys(("rcr_as_printed", "pagewise"), GREY),
 }
-SOLVERS = {"milp": "the paper's MILP", "best": "our solver"}
+RULES = {  # the ways of finding a table of rules
+    "static": "Static",
+    "iterated": "Iterated",
+    "pagewise": "page by page",
+    "milp": "the paper's MILP",
+    "imdp": "MILP from Static",
+    "tight": "tighter MILP",
+    "local": "local search",
+    "best": "our solver",
+    "relaxation": "relaxed MILP",
+    "randomized": "randomized",
+}
 SCORE = "share of the clairvoyant's gain"
 
 
@@ -184,17 +195,41 @@ def headline(bars: pd.DataFrame) -> None:
 
 
 def scores_by_method(table: pd.DataFrame) -> None:
-    """A panel for each log: each instance as a dot, and the mean with its 95% interval."""
-    logs = table.groupby("log", sort=False)
-    for ax, (log, rows) in zip(panels(len(logs), sharey=True), logs, strict=True):
-        bars = means(rows[["method", "score"]], ["method"])
-        colours = [COLOURS[method] for method in bars["method"]]
-        ax.bar(bars["method"], bars["score"], yerr=bars["score_ci"], capsize=8, color=colours, alpha=0.6)
-        ax.plot(rows["method"], rows["score"], "o", color="black", alpha=0.4, markersize=3, markeredgewidth=0)
-        ax.grid(axis="x", visible=False)
-        ax.set(ylabel=SCORE, title=log)
-        ax.label_outer()
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    """A panel for each `log`: the mean score with its 95% interval, and below that each instance as a dot."""
+    logs, methods = table.groupby("log", sort=False), list(table["method"].unique())
+    size = min(9.5, 3.5 + 2.5 * len(logs)), 1.1 + 0.55 * len(methods)
+    _, (axes,) = plt.subplots(1, len(logs), figsize=size, sharex=True, sharey=True, squeeze=False)
+    for ax, (log, rows) in zip(axes, logs, strict=True):
+        for mean in means(rows[["method", "score"]], ["method"]).itertuples():
+            y, scores = methods.index(mean.method), rows["score"][rows["method"] == mean.method]
+            ax.plot(scores, np.full(len(scores), y + 0.2), "|", color=COLOURS[mean.method], alpha=0.6)
+            spread = [[mean.score_ci], [min(mean.score_ci, max(1 - mean.score, 0))]]  # no score is above 1
+            ax.errorbar(mean.score, y - 0.12, xerr=spread, fmt="o", color=COLOURS[mean.method], capsize=3)
+        ax.set_yticks(range(len(methods)), [RULES[method] for method in methods])
+        ax.set(title=log, ylim=(len(methods) - 0.5, -0.5))
+        ax.grid(axis="y", visible=False)
+        ax.locator_params("x", nbins=4)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.figure.supxlabel(SCORE, size=11)
+
+
+def dots(table: pd.DataFrame, columns: Mapping[str, tuple[str, str]]) -> None:
+    """`columns` are as for `show`. The first names the rows, and each other gets a panel, with any `_ci`."""
+    (rows, _), *shown = columns.items()
+    size = min(9.5, 3.5 + 2.6 * len(shown)), 0.9 + 0.42 * len(table)
+    _, (axes,) = plt.subplots(1, len(shown), figsize=size, sharey=True, squeeze=False)
+    for ax, (name, (label, spec)) in zip(axes, shown, strict=True):
+        places = np.arange(len(table))
+        ax.errorbar(table[name], places, xerr=table.get(f"{name}_ci"), fmt="o", color=BLUE, capsize=3)
+        for place, value in zip(places, table[name], strict=True):
+            ax.annotate(format(value, spec), (value, place), (0, 5), textcoords="offset points", ha="center")
+        ax.set_yticks(places, table[rows].astype(str))
+        ax.set(xlabel=label, ylim=(len(table) - 0.6, -0.8), xmargin=0.2)
+        ax.grid(axis="y", visible=False)
+        ax.locator_params("x", nbins=4)
+        if spec.endswith("%"):
+            ax.axvline(0, color="black", linewidth=0.8)
+            ax.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def relevance_and_gain(table: pd.DataFrame, ax: Axes) -> None:
@@ -224,7 +259,8 @@ def race(traces: pd.DataFrame) -> None:
     for (method, rows), marker in zip(traces.groupby("method", sort=False), "s^vo", strict=False):
         for ax, y in zip(axes, ("score", "bound"), strict=True):
             style: dict = {"color": COLOURS[method], "marker": marker, "markevery": [-1], "where": "post"}
-            ax.step(rows["seconds"], rows[y], label=method, **style)
+            label = RULES[method] + " (found no table)" * bool(rows["score"].isna().all())
+            ax.step(rows["seconds"], rows[y], label=label, **style)
     for ax, label in zip(axes, ("score of the best table so far", "bound on all tables"), strict=True):
         ax.set(xscale="log", xlabel="seconds", ylabel="score", title=label)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -277,7 +313,7 @@ def growth(times: pd.DataFrame) -> None:
             medians = (
                 proved.groupby("variables")["seconds"].median().drop(stopped["variables"], errors="ignore")
             )
-            ax.plot(medians, color=colour, label=SOLVERS[method])
+            ax.plot(medians, color=colour, label=RULES[method])
             ax.plot(proved["variables"], proved["seconds"], "o", color=colour, markersize=4, alpha=0.6)
             if len(stopped):
                 ax.plot(stopped["variables"], stopped["seconds"], "x", color=colour, label="no proof in time")

@@ -66,15 +66,15 @@ IMDP = {
     "bound": ("bound", ".1%"),
     "status": ("status", ""),
     "seconds": ("seconds", ".2f"),
-    "lower": ("l", ".3%"),
-    "conversion": ("q", ".3%"),
-    "upper": ("u", ".3%"),
+    "lower": ("conversion with no rules", ".3%"),
+    "conversion": ("with these", ".3%"),
+    "upper": ("the clairvoyant's", ".3%"),
 }
 
 COUNTS = {
     "log": ("log", ""),
     **{name: (name, ",.0f") for name in ("visitors", "views", "visitors with several views", "orders")},
-    "nats": ("segments' lead in nats", ".2f"),
+    "nats": ("segments' lead in log-probability", ".2f"),
 }
 
 RECOVERY = {
@@ -89,11 +89,11 @@ MONTE_CARLO = {"method": ("rules", ""), "exact": ("exact", ".3%"), "simulated": 
 
 SLATES = {
     "static": ("Static's score", ".1%"),
-    "best": ("best's score", ".1%"),
-    "lower": ("l", ".3%"),
-    "static_conversion": ("Static's q", ".3%"),
-    "conversion": ("best's q", ".3%"),
-    "upper": ("u", ".3%"),
+    "best": ("local search's score", ".1%"),
+    "lower": ("conversion with no rules", ".3%"),
+    "static_conversion": ("with Static", ".3%"),
+    "conversion": ("with local search", ".3%"),
+    "upper": ("the clairvoyant's", ".3%"),
 }
 
 MARGINS = {
@@ -118,6 +118,6 @@ JOINTLY = {**METHOD, "gain": ("gain, by its own model", "+.2%"), "judged": ("gai
 UNCERTAINTY = {
     "scored_on": ("scored on", ""),
     "static": ("Static", ".1%"),
-    "best": ("best", ".1%"),
+    "best": ("local search", ".1%"),
     "lead": ("lead", ".1%"),
 }

@@ -42,6 +42,9 @@ LOGS = {
     "clothes": "a clothes shop's log of 2008",
 }
 
+PLACES = "Alps Azores Baltic Capri Corfu Crete Danube Elba Fjord Java Madeira Malta Nile Rhine Sicily"
+TRIPS = "hike", "cruise", "cycle tour", "spa week", "food tour"  # with PLACES, the demo's 75 products
+
 # Each finds a table of rules for a shop, within the seconds that it is given.
 METHODS: dict[str, Callable[[Customers, float], Solution]] = {
     "static": lambda shop, seconds: Solution.unproved(shop.model(), static(shop)),
@@ -123,6 +126,15 @@ class CaseStudy:
         return self.fits[0]
 
     @property
+    def names(self) -> np.ndarray:
+        """Of the products, for a reader. The public logs have only ids."""
+        if self.origin.name == "demo":
+            return np.array([" ".join(words) for words in product(PLACES.split(), TRIPS)])[
+                self.visits.products.astype(int)
+            ]
+        return np.char.add("item " if self.origin.name == "clothes" else "tour ", self.visits.products)
+
+    @property
     def shops(self) -> list[Customers]:
         return [
             self.fits[i % len(self.fits)].restricted(products) for i, products in enumerate(self.instances)
@@ -141,12 +153,12 @@ class ImdpResults(Results):
     def rules(self, instance: int) -> pd.DataFrame:
         """What each method recommends on each page. Instances count from 1."""
         policies = {method: policy for (at, method), policy in self.policies.items() if at == instance}
-        products = self.case.visits.products[self.case.instances[instance - 1]]
+        products = self.case.names[self.case.instances[instance - 1]]
         return rules_table(self.case.shops[instance - 1], products, policies)
 
     def rules_by_kappa(self) -> dict[float, tuple[pd.Series, pd.DataFrame]]:
         """For each κ_R, the first instance's scores and rules."""
-        products, found = self.case.visits.products[self.case.instances[0]], {}
+        products, found = self.case.names[self.case.instances[0]], {}
         for kappa_r in KAPPA_R:
             shop = replace(self.case.shops[0], kappa_r=kappa_r)
             policies = {"static": static(shop), "best": best_slates(shop, 1)[:, 0]}

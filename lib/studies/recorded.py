@@ -19,6 +19,11 @@ def records(name: str) -> list[Record]:
     return sorted(found, key=lambda record: record.parameters["seed"])
 
 
+def is_made(name: str) -> bool:
+    """A chapter that makes a record must also run while that record is missing."""
+    return any((RECORDS / name).glob("*.json"))
+
+
 def frame(name: str, part: str = "metrics", *parameters: str) -> pd.DataFrame:
     """`metrics`, `curves` or an extra table of all runs, with each one's seed and `parameters` or `case`."""
     return pd.concat(

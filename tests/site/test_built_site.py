@@ -11,6 +11,7 @@ import pytest
 import yaml
 from bs4 import BeautifulSoup
 
+from lib.runs.book import heading_anchor
 from lib.runs.notebooks import read_record
 
 CONTENTS = yaml.safe_load((Path(__file__).parents[2] / "book/_toc.yml").read_text())
@@ -106,7 +107,7 @@ def test_solutions_are_folded_and_have_run(visit):
             assert text.inner_text().strip()
 
 
-@pytest.mark.parametrize("name", [PAGES[1], PAGES[6]])
+@pytest.mark.parametrize("name", [PAGES[1], PAGES[5], PAGES[6]])
 def test_no_equation_or_listing_is_clipped_or_wrapped_on_a_laptop(visit, name):
     page = visit(name)
     page.set_viewport_size({"width": 1280, "height": 800})
@@ -117,7 +118,7 @@ def test_no_equation_or_listing_is_clipped_or_wrapped_on_a_laptop(visit, name):
     assert shown.evaluate_all(too_wide) == []
 
 
-@pytest.mark.parametrize("name", [PAGES[1], PAGES[6]])
+@pytest.mark.parametrize("name", [PAGES[1], PAGES[5], PAGES[6]])
 def test_a_notebook_has_no_role_and_no_dead_link_in_jupyterlab(project, name):
     notebook = project / "notebooks" / f"{Path(name).name}.ipynb"
 
@@ -127,7 +128,9 @@ def test_a_notebook_has_no_role_and_no_dead_link_in_jupyterlab(project, name):
     assert not re.search(r"\{[\w:]+\}`", prose(notebook))
     for file, heading in re.findall(r"\]\(([\w./]+\.(?:md|ipynb))#?([^)]*)\)", prose(notebook)):
         assert (notebook.parent / file).is_file()
-        assert not heading or f"# {heading.replace('-', ' ')}\n" in prose(notebook.parent / file)
+        assert not heading or heading in map(
+            heading_anchor, re.findall(r"(?m)^#+ (.*)", prose(notebook.parent / file))
+        )
 
 
 def test_tables_and_notebooks_download(visit, html):
