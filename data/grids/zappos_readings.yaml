@@ -28,13 +28,13 @@ also:
 cases:
   reading:
     closest: {}
-    our learner: { learner: ppo, batch_sessions: 64, policy_rate: 0.003 }
-    no baseline: { baseline: false }
-    supervised start: { start_sessions: 50000 }
+    repeats in evaluation: { repeats: true }
     no rejection in training: { reject_in_training: false }
     10 retries: { retries: 10 }
+    sets from attributes: { sets: attributes }
     repeats in training: { repeats_in_training: true }
-    repeats in evaluation: { repeats: true }
     repeats in both: { repeats_in_training: true, repeats: true }
     64 components: { n_components: 64 }
-    sets from attributes: { sets: attributes }
+    supervised start: { start_sessions: 50000 }
+    our learner: { learner: ppo, batch_sessions: 64, policy_rate: 0.003 }
+    no baseline: { baseline: false }

@@ -30,6 +30,17 @@ COLOURS = {  # a method keeps its colour through the book
     "randomized": PINK,
     **dict.fromkeys(("rcr_as_printed", "pagewise"), GREY),
 }
+WRITERS = {  # of reviews
+    "real": "real positive sentences",
+    "vae": "before RL",
+    "rl": "RL",
+    "rcr": "RCR",
+    "rl_unanchored": "RL, no anchor",
+    "rcr_unanchored": "RCR, no anchor",
+    "finetune": "fine-tuning",
+    "reject": "rejection",
+    "best": "fine-tuning, then RCR",
+}
 RULES = {  # the ways of finding a table of rules
     "static": "Static",
     "iterated": "Iterated",
@@ -58,7 +69,12 @@ def panels(n: int, sharey: bool = False) -> list[Axes]:
 
 
 def curves(
-    frame: pd.DataFrame, x: tuple[str, str], ys: Mapping[str, str], bins: int = 20, hue: str = "method"
+    frame: pd.DataFrame,
+    x: tuple[str, str],
+    ys: Mapping[str, str],
+    bins: int = 20,
+    hue: str = "method",
+    names: Mapping[str, str] | None = None,
 ) -> list[Axes]:
     """A panel for each of `ys` (column: label), a line for each `hue`. Bands are 95% intervals.
 
@@ -81,7 +97,14 @@ def curves(
     for ax, (y, y_label) in zip(axes, ys.items(), strict=True):
         if y in lines:
             for level, rows in lines.dropna(subset=y).groupby(hue, sort=False):
-                _band(ax, rows, name, y, color=colours.get(level, "black"), label=level)
+                _band(
+                    ax,
+                    rows,
+                    name,
+                    y,
+                    color=colours.get(level, "black"),
+                    label=(names or {}).get(level, level),
+                )
         ax.set(xlabel=label, ylabel=y_label)
         ax.locator_params("x", nbins=4)
     _legend_above(axes[0])
@@ -213,14 +236,20 @@ def scores_by_method(table: pd.DataFrame) -> None:
     ax.figure.supxlabel(SCORE, size=11)
 
 
-def dots(table: pd.DataFrame, columns: Mapping[str, tuple[str, str]]) -> None:
+def dots(
+    table: pd.DataFrame,
+    columns: Mapping[str, tuple[str, str]],
+    within: tuple[float, float] = (-np.inf, np.inf),
+) -> None:
     """`columns` are as for `show`. The first names the rows, and each other gets a panel, with any `_ci`."""
     (rows, _), *shown = columns.items()
     size = min(9.5, 3.5 + 2.6 * len(shown)), 0.9 + 0.42 * len(table)
     _, (axes,) = plt.subplots(1, len(shown), figsize=size, sharey=True, squeeze=False)
     for ax, (name, (label, spec)) in zip(axes, shown, strict=True):
         places = np.arange(len(table))
-        ax.errorbar(table[name], places, xerr=table.get(f"{name}_ci"), fmt="o", color=BLUE, capsize=3)
+        mean, half = table[name].to_numpy(float), np.asarray(table.get(f"{name}_ci", np.nan), float)
+        spread = abs(np.clip([mean - half, mean + half], *within) - mean)
+        ax.errorbar(mean, places, xerr=spread, fmt="o", color=BLUE, capsize=3)
         for place, value in zip(places, table[name], strict=True):
             ax.annotate(format(value, spec), (value, place), (0, 5), textcoords="offset points", ha="center")
         ax.set_yticks(places, table[rows].astype(str))
@@ -228,12 +257,12 @@ def dots(table: pd.DataFrame, columns: Mapping[str, tuple[str, str]]) -> None:
         ax.grid(axis="y", visible=False)
         ax.locator_params("x", nbins=4)
         if spec.endswith("%"):
-            ax.axvline(0, color="black", linewidth=0.8)
+            ax.axvline(0, color=GREY, linewidth=0.8)  # so that the axis reaches 0
             ax.xaxis.set_major_formatter(PercentFormatter(1))
 
 
 def relevance_and_gain(table: pd.DataFrame, ax: Axes) -> None:
-    """From `Tuning.trade_off`: a line through each multiplier's table, with item-kNN and the floor."""
+    """From `Calibration.trade_off`: a line through each multiplier's table, with item-kNN and the floor."""
     line, knn, chosen = (
         table.query("method == 'rules'"),
         table.query("method == 'item-kNN'"),
@@ -305,7 +334,7 @@ def growth(times: pd.DataFrame) -> None:
     A solve that ran out of time is a cross. No line goes through its size, whose median is unknown.
     """
     kind = times["satisfiable"].map({True: "satisfiable", False: "not satisfiable"}).fillna("undecided")
-    titles = [title for title in ("satisfiable", "not satisfiable", "undecided") if (kind == title).any()]
+    titles = ["satisfiable", "not satisfiable"] + ["undecided"] * bool((kind == "undecided").any())
     for ax, title in zip(panels(len(titles), sharey=True), titles, strict=True):
         for method, rows in times[kind == title].groupby("method", sort=False):
             colour, stopped = COLOURS[method], rows[rows["status"] != "optimal"]

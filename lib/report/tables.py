@@ -52,9 +52,9 @@ RATERS = {
 }
 
 LATENT = {
-    "kl": ("KL", ".1f"),
+    "kl": ("KL, in nats", ".1f"),
     "active_units": ("active coordinates", ".0f"),
-    "units": ("of", ".0f"),
+    "units": ("all coordinates", ".0f"),
     "own_z": ("loss from its own z", ".1f"),
     "other_z": ("from another's z", ".1f"),
 }

@@ -77,7 +77,7 @@ class Maker:
         shop = self.chooser.shop
         return Flow(shop, slates).relevance / max(Flow(shop, self.baselines["item-kNN"]).relevance, 1e-9)
 
-    def slates(self, tuning: "Tuning") -> np.ndarray:
+    def slates(self, tuning: "Calibration") -> np.ndarray:
         """Item-kNN catches up as a log grows. So λ rises, if need be, until the lead is as in validation."""
         if tuning.multiplier != MOST_RELEVANT:
             for rise in RISES:
@@ -170,7 +170,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Tuning:
+class Calibration:
     """What was settled on the validation visits."""
 
     weights: np.ndarray
@@ -182,7 +182,7 @@ class Tuning:
     estimates: dict[str, float]
 
 
-def tune(clicks: Clickstream, aims: Aims) -> Tuning:
+def tune(clicks: Clickstream, aims: Aims) -> Calibration:
     trial = Trial.of(clicks.part(0, VALIDATION), clicks.part(VALIDATION, TEST), aims)
     rate, error = hit_rate(trial.knn, trial.later.clicks)
     floor, tables, curve = min(aims.relevance * (rate + 2 * error), 1), {}, {}
@@ -213,7 +213,7 @@ def tune(clicks: Clickstream, aims: Aims) -> Tuning:
     usual = {"method": "item-kNN", "chosen": False, **trial.scores(trial.knn)}
     trade_off = pd.DataFrame([*({"method": "rules", **row} for row in rows), usual]).assign(floor=floor)
     lead, estimates = trial.maker.lead(tables[multiplier]), trial.estimates(tables[multiplier])
-    return Tuning(trial.maker.weights, floor, trade_off, multiplier, lead, doubt, estimates)
+    return Calibration(trial.maker.weights, floor, trade_off, multiplier, lead, doubt, estimates)
 
 
 @dataclass(frozen=True)
@@ -228,11 +228,11 @@ class Evidence:
     estimates: dict[str, float]
 
 
-def last_trial(clicks: Clickstream, aims: Aims, tuning: Tuning) -> Trial:
+def last_trial(clicks: Clickstream, aims: Aims, tuning: Calibration) -> Trial:
     return Trial.of(clicks.part(0, TEST), clicks.part(TEST, 1), aims, tuning.weights)
 
 
-def evidence_of(trial: Trial, tuning: Tuning) -> Evidence:
+def evidence_of(trial: Trial, tuning: Calibration) -> Evidence:
     later, slates, usual = trial.later.clicks, trial.maker.slates(tuning), trial.maker.baselines
     tables = {"these rules": slates, **usual}
     hits = {name: 1.0 * (reciprocal_ranks(table, later) > 0) for name, table in tables.items()}

@@ -14,7 +14,7 @@ from lib.shop.browsing import LIFT
 from lib.shop.browsing_fit import Counts
 from lib.shop.clickstream import entries, together
 from lib.shop.columns import Layout
-from lib.shop.evidence import Aims, Evidence, Maker, Tuning, evidence_of, last_trial, tune
+from lib.shop.evidence import Aims, Calibration, Evidence, Maker, evidence_of, last_trial, tune
 from lib.shop.logs import read_export, select
 from lib.shop.products import MAX_PRODUCTS, Assortment, assortment_of, read_listing
 from lib.shop.slates import Chooser
@@ -38,7 +38,7 @@ REASONS = {  # by a rule's source
 class Advice:
     details: pd.DataFrame  # the rules, with names, support, source and reason
     sections: Sections
-    tuning: Tuning
+    tuning: Calibration
     evidence: Evidence
 
     @property
@@ -114,7 +114,7 @@ def _check_share(assortment: Assortment, size: int) -> None:
         )
 
 
-def _rules(maker: Maker, tuning: Tuning) -> pd.DataFrame:
+def _rules(maker: Maker, tuning: Calibration) -> pd.DataFrame:
     """From all visits, with the most viewed page first."""
     counts, assortment = maker.counts, maker.aims.assortment
     slates, pages = maker.slates(tuning), maker.chooser.shop.pages

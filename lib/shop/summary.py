@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lib.shop.clickstream import Clickstream
-from lib.shop.evidence import TEST, WORTH_FINDING, Aims, Evidence, Tuning
+from lib.shop.evidence import TEST, WORTH_FINDING, Aims, Calibration, Evidence
 from lib.shop.fit import PURCHASE_RATE
 from lib.shop.logs import Selection
 from lib.shop.products import some_of
@@ -26,7 +26,7 @@ class Summary:
     doubts: list[str]
     clicks: Clickstream
     aims: Aims
-    tuning: Tuning
+    tuning: Calibration
     evidence: Evidence
     details: pd.DataFrame
 

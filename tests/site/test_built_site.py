@@ -107,7 +107,7 @@ def test_solutions_are_folded_and_have_run(visit):
             assert text.inner_text().strip()
 
 
-@pytest.mark.parametrize("name", [PAGES[1], PAGES[5], PAGES[6]])
+@pytest.mark.parametrize("name", [PAGES[1], PAGES[4], PAGES[5], PAGES[6]])
 def test_no_equation_or_listing_is_clipped_or_wrapped_on_a_laptop(visit, name):
     page = visit(name)
     page.set_viewport_size({"width": 1280, "height": 800})
@@ -118,7 +118,7 @@ def test_no_equation_or_listing_is_clipped_or_wrapped_on_a_laptop(visit, name):
     assert shown.evaluate_all(too_wide) == []
 
 
-@pytest.mark.parametrize("name", [PAGES[1], PAGES[5], PAGES[6]])
+@pytest.mark.parametrize("name", [PAGES[1], PAGES[4], PAGES[5], PAGES[6]])
 def test_a_notebook_has_no_role_and_no_dead_link_in_jupyterlab(project, name):
     notebook = project / "notebooks" / f"{Path(name).name}.ipynb"
 
