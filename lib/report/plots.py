@@ -233,6 +233,7 @@ def scores_by_method(table: pd.DataFrame) -> None:
         ax.grid(axis="y", visible=False)
         ax.locator_params("x", nbins=4)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlim(left=max(ax.get_xlim()[0], -0.5))  # a wide interval would squash all the rest
     ax.figure.supxlabel(SCORE, size=11)
 
 
@@ -274,7 +275,7 @@ def relevance_and_gain(table: pd.DataFrame, ax: Axes) -> None:
     ax.plot(line["hit_rate"], line["gain"], "o-", color=PURPLE, markersize=4, label="tables of rules")
     ax.plot(chosen["hit_rate"], chosen["gain"], "*", color="black", markersize=13, label="the one chosen")
     ax.errorbar(knn["hit_rate"], knn["gain"], xerr=knn["hit_rate_ci"], fmt="s", color=GREEN, label="item-kNN")
-    ax.set(xlabel="hit rate: next clicks that the rules hold", ylabel="modelled gain over no rules")
+    ax.set(xlabel="hit rate: next clicks that the rules hold", ylabel="gain, by held-out visits")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.locator_params(nbins=5)

@@ -1,8 +1,8 @@
 """A customer whose next click depends on the page, and the flow of such visits under a table of rules.
 
 On the page of p a visitor buys it with chance b(p), leaves with chance l(p), and otherwise goes on to some q
-by the page's *menu*, M(p, q). Recommending q multiplies the weight of that click by the *lift*, L, and all
-weights are then divided by their sum, α(p). As in `customers`, a page's own product stands for an empty slot.
+by the page's *menu*, M(p, q). Recommending q multiplies the weight of that click by the *lift*, β, and all
+weights are then divided by their total. As in `customers`, a page's own product stands for an empty slot.
 """
 
 from collections.abc import Callable
@@ -81,7 +81,7 @@ class Flow:
     def __init__(self, shop: Browsing, slates: np.ndarray, near: "Flow | None" = None) -> None:
         self.shop, self.slates, self.chances = shop, slates, shop.chances(slates)
         self.pull = (shop.lift - 1) * shop.onward[:, None] * self.chances  # the weight that each rule adds
-        self.alpha = 1 + self.pull.sum(1)
+        self.total = 1 + self.pull.sum(1)
         firsts = np.arange(0, slates.size + 1, slates.shape[1])
         self._pulls = sparse.csr_array((self.pull.ravel(), slates.ravel(), firsts), shop.menu.links.shape)
         self._guesses = {name: vars(near).get(name) if near else None for name in ("values", "views")}
@@ -89,23 +89,23 @@ class Flow:
     @cached_property
     def values(self) -> np.ndarray:
         """V(p): what a visitor on each page will earn the shop."""
-        now = self.shop.buy * self.shop.margins / self.alpha
-        return _fixed_point(now, lambda values: self._later(values) / self.alpha, self._guesses["values"])
+        now = self.shop.buy * self.shop.margins / self.total
+        return _fixed_point(now, lambda values: self._later(values) / self.total, self._guesses["values"])
 
     @cached_property
     def views(self) -> np.ndarray:
         """Of each page, in a visit."""
 
         def arrivals(views: np.ndarray) -> np.ndarray:
-            share = views / self.alpha
+            share = views / self.total
             return self.shop.menu.arrivals(share * self.shop.onward) + self._pulls.T @ share
 
         return _fixed_point(self.shop.start, arrivals, self._guesses["views"])
 
     def slopes(self) -> tuple[np.ndarray, np.ndarray]:
         """The derivatives of `value` by each b(p) and each l(p), which come out of going on."""
-        going_on = (self._later(self.values) - (self.alpha - 1) * self.values) / self.shop.onward
-        weight = self.views / self.alpha
+        going_on = (self._later(self.values) - (self.total - 1) * self.values) / self.shop.onward
+        weight = self.views / self.total
         return weight * (self.shop.margins - going_on), -weight * going_on
 
     @property

@@ -181,7 +181,7 @@ class Traffic:
         pages, now = self.pages, self.slates[:, slot]
         gains = np.zeros((len(pages), len(pages)))
         for c, values in enumerate(self.values):  # c is a segment
-            pull = self._pull(c)  # [p, q] = exp κ_R η(c, q) / α(c, p)
+            pull = self._pull(c)  # [p, q] = exp κ_R η(c, q) / total weight
             back = self._N(c).T  # [p, q] = the views of p that follow q
             better = pull * (values - values[:, None])  # than staying on p
             away = pull * (back[pages, pages, None] - back)  # lost views of p

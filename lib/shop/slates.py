@@ -54,7 +54,7 @@ class Chooser:
         for _ in range(ROUNDS):  # a page's own rules change what staying on it is worth
             scores = self.scores(unaided, staying, multiplier)
             own = Flow(self.shop, self._table(self._best(scores)))
-            staying = (unaided.values + (own.pull * unaided.values[own.slates]).sum(1)) / own.alpha
+            staying = (unaided.values + (own.pull * unaided.values[own.slates]).sum(1)) / own.total
         return self.within_limits(scores)
 
     def likeliest(self) -> np.ndarray:
@@ -69,7 +69,7 @@ class Chooser:
     ) -> np.ndarray:
         """(pages, candidates): a rule's share of the Lagrangian, to first order."""
         shop = self.shop
-        drawn = flow.views / flow.alpha * (shop.lift - 1) * shop.onward
+        drawn = flow.views / flow.total * (shop.lift - 1) * shop.onward
         better = flow.values[self.candidates] - staying[:, None]  # V(q) - V(p)
         gain = drawn[:, None] * better / abs(shop.unaided.value)
         hits = shop.click_shares[:, None]

@@ -94,8 +94,10 @@ class Settings(Common):
         1, 3, 10, "Times that the question of uncertainty draws the visitors anew", ge=1, le=1000
     )
     time_limit: float = by_profile(5, 10, 180, "Seconds that a method has for each shop", gt=0)
-    kappa_r: float = parameter(KAPPA, "κ_R, the pull of a recommendation", ge=0.01, le=1)
-    kappa_n: float = parameter(KAPPA, "κ_N, the pull of the menu", ge=0.01, le=1)
+    kappa_r: float = parameter(
+        KAPPA, "κ_R, how much taste counts in following a recommendation", ge=0.01, le=1
+    )
+    kappa_n: float = parameter(KAPPA, "κ_N, how much taste counts in using the menu", ge=0.01, le=1)
     contrast: float = parameter(1.0, "Scales the differences between the segments' tastes", ge=0, le=3)
     purchase_rate: float = parameter(
         PURCHASE_RATE, "The share of visits assumed to buy, if the log has no orders", ge=0.0001, le=0.5
