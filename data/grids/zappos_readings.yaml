@@ -37,4 +37,3 @@ cases:
     64 components: { n_components: 64 }
     supervised start: { start_sessions: 50000 }
     our learner: { learner: ppo, batch_sessions: 64, policy_rate: 0.003 }
-    no baseline: { baseline: false }
