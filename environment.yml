@@ -24,7 +24,7 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
-  - pillow>=10.1
+  - pillow>=10.4
   - platformdirs>=4
   - pooch>=1.8
   - psutil>=6

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Rectangle
 from matplotlib.path import Path
+from PIL.Image import Image
 
 from lib.report.plots import BLUE, GREY, ORANGE
 
@@ -40,6 +41,13 @@ class Diagram:
         self.ax.add_patch(patch)
         self.boxes[name] = np.array([x, y]), patch
         self.note(x, y, name if text is None else text, size=11)
+
+    def picture(self, name: str, x: float, y: float, image: Image, width: float = 1.3) -> None:
+        """A box that holds an image."""
+        height = width * image.height / image.width
+        self.box(name, x, y, "", GREY, (width + 0.12, height + 0.12))
+        extent = x - width / 2, x + width / 2, y - height / 2, y + height / 2
+        self.ax.imshow(image, extent=extent, zorder=2)
 
     def shade(self, x: float, y: float, width: float, height: float, text: str) -> None:
         """A region behind the boxes, from its lower left corner."""

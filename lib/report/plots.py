@@ -30,6 +30,19 @@ COLOURS = {  # a method keeps its colour through the book
     "randomized": PINK,
     **dict.fromkeys(("rcr_as_printed", "pagewise"), GREY),
 }
+CONSTRAINTS = {"assumption1": "from dialogues", "attributes": "from labels", "matching": "matching"}
+RECOMMENDERS = {  # of shoes
+    "random": "random shoes",
+    "start": "before RL",
+    "rl": "RL",
+    "rl_naive": "RL + Naive",
+    "rcr": "RCR",
+    "rcr_penalty": "penalty alone",
+    "rcr_rejection": "rejection alone",
+    "ranking": "ranking",
+    "best": "our posterior",
+    "floor": "perfect perception",
+}
 WRITERS = {  # of reviews
     "real": "real positive sentences",
     "vae": "before RL",
@@ -53,6 +66,8 @@ RULES = {  # the ways of finding a table of rules
     "relaxation": "relaxed MILP",
     "randomized": "randomized",
 }
+SHARES = ("auc", "cost", "sr30", "violates", "vr", "self_bleu4", "test_bleu4")
+RANGES = {"ni": (1, 50), "nv": (0, None), "lambda": (0, None), **dict.fromkeys(SHARES, (0, 1))}
 SCORE = "share of the clairvoyant's gain"
 
 
@@ -116,10 +131,10 @@ def _shades(n: int) -> np.ndarray:
 
 
 def _band(ax: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
-    """A line through the means, inside their intervals."""
+    """A line through the means, inside their intervals, which stop at what the quantity can be."""
     rows = rows.sort_values(x)
     ax.plot(rows[x], rows[y], **style)
-    low, high = rows[y] - rows[f"{y}_ci"], rows[y] + rows[f"{y}_ci"]
+    low, high = ((rows[y] + side * rows[f"{y}_ci"]).clip(*RANGES.get(y, ())) for side in (-1, 1))
     ax.fill_between(rows[x], low, high, color=style["color"], alpha=0.2, linewidth=0)
 
 
@@ -128,18 +143,20 @@ def _legend_above(ax: Axes) -> None:
 
 
 def roc_and_calibration(pairs: pd.DataFrame) -> None:
-    """From the columns `method`, `cost` and `violates`."""
+    """From the columns `method`, `cost` and `violates`. Intervals are over each `group` of sessions."""
     from sklearn.metrics import roc_curve  # slow to import, and only chapter 2 needs it
 
     roc, calibration = panels(2)
     for method, rows in pairs.groupby("method", sort=False):
-        roc.plot(*roc_curve(rows["violates"], rows["cost"])[:2], label=method, color=COLOURS[method])
-        tenth = (rows["cost"] * 10).clip(upper=9).astype(int)
-        binned = means(rows[["cost", "violates"]].astype(float).assign(tenth=tenth), ["tenth"])
-        _band(calibration, binned, "cost", "violates", color=COLOURS[method], marker="o")
-    roc.legend(title="method", frameon=True)
-    roc.set(xlabel="false alarms", ylabel="violations caught")
-    calibration.set(xlabel="$C_\\phi$", ylabel="share that violates", ylim=(-0.05, 1.05))
+        colour = COLOURS[method]
+        roc.plot(*roc_curve(rows["violates"], rows["cost"])[:2], label=CONSTRAINTS[method], color=colour)
+        tenth = (rows["cost"] * 10).clip(upper=9).astype(int).rename("tenth")
+        by_group = rows.groupby([tenth, "group"])[["cost", "violates"]].mean().reset_index()
+        enough = by_group.groupby("tenth").filter(lambda groups: len(groups) >= 5)
+        _band(calibration, means(enough, ["tenth"]), "cost", "violates", color=colour, marker="o")
+    _legend_above(roc)
+    roc.set(xlabel="share of harmless shoes rejected", ylabel="share of violations rejected")
+    calibration.set(xlabel="cost $C_\\phi$", ylabel="share that violates", ylim=(-0.05, 1.05))
     for ax in (roc, calibration):
         ax.plot([0, 1], [0, 1], ":", color="grey")
 
@@ -150,9 +167,8 @@ def gallery(pictures: pd.DataFrame) -> None:
     if not rows:
         return
     n_columns = max(len(row) for _, row in rows)
-    _, grid = plt.subplots(
-        len(rows), n_columns, figsize=(9.5, len(rows) * (1.05 + 7 / n_columns)), squeeze=False
-    )
+    height = 7 / n_columns + (1.05 if pictures["caption"].any() else 0.35)
+    _, grid = plt.subplots(len(rows), n_columns, figsize=(9.5, len(rows) * height), squeeze=False)
     for axes, (label, row) in zip(grid, rows, strict=True):
         for ax, picture in zip(axes, row.itertuples(), strict=False):
             ax.imshow(Image.open(io.BytesIO(picture.image)).convert("RGB"))

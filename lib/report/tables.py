@@ -17,6 +17,14 @@ ZAPPOS_CHANGES = {
     "nv": ("NV ↓", ".2f"),
 }
 
+REJECTIONS = {
+    **METHOD,
+    "auc": ("AUC ↑", ".3f"),
+    "recall": ("violations rejected ↑", ".0%"),
+    "false_alarms": ("harmless shoes rejected ↓", ".0%"),
+}
+BRIER = {"brier": ("Brier score ↓", ".3f")}
+
 TRIALS = {
     "case": ("what is varied", ""),
     "policy_rate": ("η1", "g"),

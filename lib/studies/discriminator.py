@@ -13,12 +13,14 @@ from lib.dialog.discriminator import SETS, Dialogues, matching_costs
 from lib.dialog.environment import as_arrays
 from lib.dialog.rcr import evaluate, fit_discriminator
 from lib.dialog.recommender import Choice
+from lib.report.statistics import half_width
 from lib.runs.cache import cached
 from lib.runs.weights import cached_fit
 from lib.studies.settings import Results, Several, by_profile, from_table, parameter
 from lib.studies.shoes import ShoeSettings, World, joined_curves, prepare, start
 
 N_REJECTED = 5  # pictures for each method
+N_GROUPS = 10  # of sessions, for intervals: the proposals of one session are far from independent
 
 
 def _learned(
@@ -71,7 +73,7 @@ def experiment(settings: Settings) -> DiscriminatorResults:
         turns = cached(evaluate, nets, unseen, world.reader, Choice(), settings.sessions)
         held_out = Dialogues(as_arrays(turns), world.reader)
         shown = turns.loc[turns["turn"] > 1, ["session", "turn", "item"]]
-        shown = shown.assign(violates=held_out.violates().cpu().numpy())
+        shown = shown.assign(violates=held_out.violates().cpu().numpy(), group=shown["session"] % N_GROUPS)
         curves, judged = {}, []
         for method in settings.methods:
             costs, curves[method] = METHODS[method](world, held_out, settings)
@@ -80,23 +82,28 @@ def experiment(settings: Settings) -> DiscriminatorResults:
     pairs = pd.concat(judged, ignore_index=True)
     return DiscriminatorResults(
         origin=world.origin,
-        table=_scores(pairs),
+        table=_table(pairs),
         curves=joined_curves(curves),
         pairs=pairs,
         rejected=_rejected_shoes(pairs, turns, world.catalogues["unseen"], settings.seed),
     )
 
 
-def _scores(pairs: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
+def _table(pairs: pd.DataFrame) -> pd.DataFrame:
+    """Each method's scores on all proposals, with intervals from their spread over groups of sessions."""
+    mixed = pairs.groupby(["method", "group"]).filter(lambda rows: rows["violates"].nunique() == 2)
+    spread = mixed.groupby(["method", "group"]).apply(_scores).groupby("method").agg(half_width)
+    return pairs.groupby("method", sort=False).apply(_scores).join(spread.add_suffix("_ci")).reset_index()
+
+
+def _scores(rows: pd.DataFrame) -> pd.Series:
+    return pd.Series(
         {
-            "method": method,
             "auc": roc_auc_score(rows["violates"], rows["cost"]),
             "brier": brier_score_loss(rows["violates"], rows["cost"]),
             "recall": rows.loc[rows["violates"], "rejected"].mean(),
             "false_alarms": rows.loc[~rows["violates"], "rejected"].mean(),
         }
-        for method, rows in pairs.groupby("method", sort=False)
     )
 
 

@@ -19,6 +19,7 @@ from lib.dialog.recommender import Choice
 from lib.dialog.updates import PPO, Equation6, PolicyUpdate
 from lib.lagrangian import Multiplier
 from lib.nets import build
+from lib.report.plots import RECOMMENDERS
 from lib.report.statistics import means
 from lib.runs.cache import cached
 from lib.runs.weights import cached_fit, cached_stages
@@ -345,7 +346,7 @@ def steps(transcript: pd.DataFrame, catalogue: Catalogue | None) -> dict[str, pd
     """For `page.cards`: one session's target beside each method's item, for each turn."""
     shown = pictures(transcript, catalogue).set_index(transcript.index).assign(alt=transcript["labels"])
     playing = transcript["turn"] > 0
-    shown.loc[playing, "title"] = transcript["method"] + ", " + transcript["ending"]
+    shown.loc[playing, "title"] = transcript["method"].replace(RECOMMENDERS) + ", " + transcript["ending"]
     shown["caption"] += transcript["violations"].map(lambda n: f" This shoe violates {n}." if n else "")
     return {
         f"Turn {turn}": pd.concat([shown[~playing][:1], rows])
@@ -364,5 +365,6 @@ def pictures(transcript: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFr
             title = f"turn {step.turn}" + (f", violates {step.violations}" if step.violations else "")
             caption = f"“{step.comment}”" if step.comment else "found"
         image = images.get(step.id) or sketch(step.labels)
-        rows.append((f"{step.method}, session {step.session}\n{step.ending}", image, title, caption))
+        method = RECOMMENDERS.get(step.method, step.method)
+        rows.append((f"{method}\nsession {step.session}\n{step.ending}", image, title, caption))
     return pd.DataFrame(rows, columns=["row", "image", "title", "caption"])
