@@ -3,16 +3,26 @@ PYTHON ?= python3
 # PyPI's Linux build of torch brings gigabytes of CUDA libraries. For a GPU: make book TORCH_INDEX=
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
+PORT ?= 8000
+
 ACTIVE := $(shell $(PYTHON) -I -c "import lib, nbval, os, sysconfig; \
 	os.path.samefile(lib.__path__[0], 'lib') and print(sysconfig.get_path('scripts'))" 2>/dev/null)
 BIN := $(or $(ACTIVE),.venv/bin)
 SETUP := $(if $(ACTIVE),,.venv/installed)
 
-.PHONY: book test lint benchmark parameters setup clean
+.PHONY: book serve pdf test lint benchmark parameters setup clean
 
 book: $(SETUP)
 	"$(BIN)/jupyter-book" build book --warningiserror --keep-going
-	@echo "The book is at $(CURDIR)/_build/html/index.html"
+	@echo "The book is at $(CURDIR)/_build/html/index.html; make serve shows it"
+
+serve: book
+	"$(BIN)/python" -m http.server $(PORT) --bind 127.0.0.1 --directory _build/html
+
+pdf: $(SETUP)
+	"$(BIN)/jupyter-book" build book --builder latex --warningiserror --keep-going
+	cd _build/latex && latexmk -xelatex -interaction=nonstopmode -halt-on-error -quiet recbook.tex
+	cp _build/latex/recbook.pdf _build/recbook.pdf
 
 # One thread each, as the two workers already have a core each.
 test: $(SETUP)
@@ -34,7 +44,7 @@ setup: $(SETUP)
 
 # Not all of _build: _build/reproduce holds records that took hours.
 clean:
-	rm -rf _build/html _build/.doctrees _build/jupyter_execute _build/latex book/chapters
+	rm -rf _build/html _build/.doctrees _build/jupyter_execute _build/latex _build/recbook.pdf book/chapters
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c "import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit( \

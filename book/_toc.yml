@@ -11,6 +11,13 @@ parts:
       - file: chapters/05_interpretable_mdp
       - file: chapters/06_np_hardness_examples
       - file: chapters/07_table1_reproduction
+  - caption: Evidence
+    numbered: 1
+    chapters:
+      - file: chapters/evidence/shoes
+      - file: chapters/evidence/reviews
+      - file: chapters/evidence/rules
+      - file: chapters/evidence/verdicts
   - caption: Manual
     chapters:
       - file: notation
@@ -23,6 +30,7 @@ parts:
       - file: manual/shoes
       - file: manual/sentences
       - file: manual/departures
+      - file: manual/publishing
       - file: manual/library
       - file: manual/performance
       - file: manual/contributing

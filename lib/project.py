@@ -14,7 +14,7 @@ _LIB = Path(__file__).resolve().parent
 _BUNDLED = _LIB.with_name("recbook_sources")
 SOURCES = _BUNDLED if _BUNDLED.is_dir() else _LIB.parent
 PUBLISHED, RECORDS = SOURCES / "data/published", SOURCES / "data/records"
-PARTS = ("_config.yml", "constraints.txt", "book", "notebooks")
+PARTS = ("_config.yml", "constraints.txt", "conftest.py", ".gitignore", "book", "notebooks", "starter")
 PARTS_OF_DATA = ("README.md", "grids", "phrasings", "published", "records")  # and not a data set
 
 
@@ -26,13 +26,15 @@ def init(folder: Path) -> int:
         for file in (SOURCES / part, *(SOURCES / part).rglob("*"))
         if file.is_file() and not {"chapters", ".ipynb_checkpoints"} & {*file.relative_to(SOURCES).parts}
     ]
-    for target in (folder / file for file in files):
+    # A reader's copy has a README and a test set-up of its own, which are kept in `starter/`.
+    targets = {file: folder / (file.name if file.parts[0] == "starter" else file) for file in files}
+    for target in targets.values():
         blocking = [parent for parent in target.parents if parent.exists() and not parent.is_dir()]
         for taken in [target] if target.exists() or target.is_symlink() else blocking:
             raise InputError(f"{taken} exists, so nothing was written: name a new folder")
-    for file in files:
-        (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(SOURCES / file, folder / file)
+    for file, target in targets.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(SOURCES / file, target)
     return len(files)
 
 
@@ -42,7 +44,7 @@ def published(table: Literal["zappos_table1", "yelp_table2", "imdp_table1"]) -> 
 
 def claims() -> pd.DataFrame:
     """With each rule's `limits` written into its `test`, and what was changed `afterwards` added to that."""
-    listed = [{"limits": {}, "afterwards": ""} | claim for claim in _claims_file()["claims"]]
+    listed = [{"limits": {}, "afterwards": "", "kind": "other"} | claim for claim in _claims_file()["claims"]]
     tests = [f"{claim['test'].format(**claim['limits'])} {claim['afterwards']}".strip() for claim in listed]
     return pd.DataFrame(listed).assign(test=tests)
 

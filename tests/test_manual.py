@@ -75,7 +75,7 @@ def names_from_lib(path):
 
 
 def test_the_reference_lists_what_the_notebooks_take_from_lib(root):
-    used = set().union(*map(names_from_lib, (root / "notebooks").glob("*.ipynb")))
+    used = set().union(*map(names_from_lib, root.glob("notebooks/**/*.ipynb")))
     assert len(used) > 50
     assert used <= reference(root)
     for name in reference(root):

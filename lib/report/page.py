@@ -1,24 +1,45 @@
-"""What a notebook shows besides plots: code, tables, downloads, values for its prose, and controls."""
+"""What a notebook shows besides plots: code, computed prose, tables, downloads and controls."""
 
 import base64
 import inspect
 import io
+import re
 import textwrap
 from collections.abc import Mapping
+from dataclasses import dataclass
 from html import escape
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
-from IPython.core.formatters import format_display_data
-from IPython.display import HTML, Markdown, display
+from IPython.display import Markdown, display
 
 Columns = Mapping[str, tuple[str, str]]  # a name's heading and format
 BREAK = "\u2028"  # starts a new line in a cell
-TEX = {"\u00a0±\u00a0": r" $\pm$ ", "↑": r"$\uparrow$", "↓": r"$\downarrow$", "–": "--"}
-GLUED = "application/papermill.record/"  # before a media type, keeps an output off the page
-MOVE = "this.closest('.slider').querySelectorAll('.frame').forEach((f, i) => f.hidden = i != this.value)"
+TEX = {"\u00a0±\u00a0": r" $\pm$ ", "±": r"$\pm$", "↑": r"$\uparrow$", "↓": r"$\downarrow$", "–": "--"}
+MOVE = (  # in the element itself, as JupyterLab has none of the site's scripts
+    "const frames = this.closest('.slider').querySelectorAll('.frame');"
+    "frames.forEach((frame, at) => frame.hidden = at != this.value);"
+    "this.setAttribute('aria-valuetext', frames[this.value].firstChild.textContent)"
+)
+CARDS_IN_A_ROW = 4  # on paper
+MAX_TICKS = 11  # that are named under a control
+
+
+@dataclass(frozen=True, repr=False)
+class Shown:
+    """An output in two forms: HTML for a browser, and Markdown, from which the PDF is made."""
+
+    data: str
+    markdown: str
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/html": self.data, "text/markdown": self.markdown}
+
+
+def literal(text: str) -> str:
+    """Markdown that reads as `text`, whatever is in it."""
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(re.split(r"[\r\n\t\u2028]", text)))
 
 
 def source(*objects: Any) -> Markdown:
@@ -27,51 +48,64 @@ def source(*objects: Any) -> Markdown:
 
 
 def say(text: str) -> None:
-    """Prose with computed numbers, as Markdown. Unlike a glued value, it also shows in JupyterLab."""
+    """Prose with computed numbers."""
     display(Markdown(inspect.cleandoc(text)))
 
 
+def details(summary: str, markdown: str, kind: str = "more") -> str:
+    """Markdown that starts folded, on the site and in JupyterLab."""
+    return f'<details class="{kind}">\n<summary>{escape(summary)}</summary>\n\n{markdown}\n\n</details>'
+
+
 def solution(text: str) -> None:
-    """An exercise's, which starts folded."""
-    say(f'<details class="solution">\n<summary>Solution</summary>\n\n{inspect.cleandoc(text)}\n\n</details>')
+    """An exercise's."""
+    say(details("Solution", inspect.cleandoc(text), "solution"))
 
 
-def folded(summary: str, content: HTML) -> HTML:
-    return HTML(f"<details><summary>{escape(summary)}</summary>{content.data}</details>")
+def folded(summary: str, content: Shown) -> Shown:
+    html = f"<details><summary>{escape(summary)}</summary>{content.data}</details>"
+    return Shown(html, f"*{literal(summary)}:*\n\n{content.markdown}")
 
 
-def glue_values(**values: Any) -> None:
-    """Each becomes available to the page's prose as {glue:text}`name`.
-
-    The output is that of `myst_nb.glue`, which takes a second to import, as it brings all of Sphinx.
-    """
-    for name, value in values.items():
-        forms, metadata = format_display_data(value.item() if isinstance(value, np.generic) else value)
-        hidden = {GLUED + media_type: form for media_type, form in forms.items()}
-        display(hidden, raw=True, metadata=metadata | {"scrapbook": {"name": name, "mime_prefix": GLUED}})
-
-
-def show(frame: pd.DataFrame, columns: Columns | None = None, missing: str = "–") -> HTML:
+def show(frame: pd.DataFrame, columns: Columns | None = None, missing: str = "–", caption: str = "") -> Shown:
     """A table. A `<name>_ci` column joins its column as "± ..."."""
-    table = (
-        _formatted(frame, columns, missing).to_html(index=False, border=0, escape=True).replace(BREAK, "<br>")
+    cells = _formatted(frame, columns, missing)
+    table = cells.to_html(index=False, border=0, escape=True).replace(BREAK, "<br>")
+    above = f'<p class="table-caption">{escape(caption)}</p>' if caption else ""
+    html = (
+        f'<div class="mathjax_ignore tex2jax_ignore">{above}'
+        f'<div class="recbook-table" style="overflow-x: auto" tabindex="0">{table}</div></div>'
     )
-    return HTML(
-        f'<div class="recbook-table mathjax_ignore tex2jax_ignore" style="overflow-x: auto">{table}</div>'
-    )
+    head, *body = ([literal(str(cell)) for cell in row] for row in (cells.columns, *cells.to_numpy()))
+    return Shown(html, f"{literal(caption)}\n\n{_table(head, body)}")
 
 
-def downloads(name: str, frame: pd.DataFrame, columns: Columns, missing: str = "–") -> HTML:
-    """Links to the table that `show` gives: unrounded as CSV, and as LaTeX for the package booktabs."""
-    tex = _formatted(frame, columns, missing).to_latex(index=False, escape=True)
+def _table(head: list[str], body: list[list[str]]) -> str:
+    """In Markdown."""
+    return "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *body)) if head else ""
+
+
+def downloads(name: str, frame: pd.DataFrame, columns: Columns, caption: str, missing: str = "–") -> Shown:
+    """The table of `show`: as LaTeX for the package booktabs, and unrounded as CSV with each row's `note`."""
+    words = pd.DataFrame({"": [caption]}).style.format(escape="latex").hide().hide(axis=1).to_string()
+    tabular = _formatted(frame, columns, missing).to_latex(index=False, escape=True)
+    tex = "\n".join(
+        [
+            r"\begin{table}",
+            rf"\caption{{{words.strip()}}}",
+            r"\centering\scriptsize",
+            tabular + r"\end{table}",
+            "",
+        ]
+    )
     for sign, command in TEX.items():
         tex = tex.replace(sign, command)
-    numbers = frame.filter([f"{column}{suffix}" for column in columns for suffix in ("", "_ci")])
+    numbers = frame.filter([*(f"{column}{suffix}" for column in columns for suffix in ("", "_ci")), "note"])
     links = (
         f'<a download="{name}.{kind}" href="{data_url(text.encode(), "text/plain")}">{name}.{kind}</a>'
         for kind, text in {"csv": numbers.to_csv(index=False), "tex": tex}.items()
     )
-    return HTML(f"<p>Download {' or '.join(links)}.</p>")
+    return Shown(f"<p>Download {' or '.join(links)}.</p>", "The site has these tables as CSV and LaTeX.")
 
 
 def data_url(content: bytes, media_type: str) -> str:
@@ -90,39 +124,53 @@ def _formatted(frame: pd.DataFrame, columns: Columns | None, missing: str) -> pd
     )
 
 
-def slider(label: str, frames: Mapping[str, HTML], start: int = 0) -> HTML:
-    """`frames` maps each position's heading to its content."""
+def slider(label: str, frames: Mapping[str, Shown], start: int = 0) -> Shown:
+    """`frames` maps each position's heading to its content. Up to any colon, a heading names its position."""
+    headings = list(frames)
     shown = "".join(
         f'<div class="frame"{" hidden" * (at != start)}><p><b>{escape(heading)}</b></p>{frame.data}</div>'
         for at, (heading, frame) in enumerate(frames.items())
     )
     handle = (
-        f'<input type="range" max="{len(frames) - 1}" value="{start}" autocomplete="off" oninput="{MOVE}">'
+        f'<input type="range" max="{len(frames) - 1}" value="{start}" autocomplete="off" oninput="{MOVE}" '
+        f'aria-valuetext="{escape(headings[start])}" style="display: block; width: 100%; margin: 0.4em 0">'
     )
-    return HTML(
-        f'<div class="slider mathjax_ignore"><label>{escape(label)} {handle}</label>'
-        f'<div aria-live="polite">{shown}</div></div>'
+    named = headings if len(headings) <= MAX_TICKS else [headings[0], headings[-1]]
+    ticks = "".join(f"<span>{escape(heading.partition(':')[0].split(' = ')[-1])}</span>" for heading in named)
+    html = (
+        '<div class="slider mathjax_ignore"><div style="max-width: 26em; margin-bottom: 0.8em">'
+        f'<label style="display: block">{escape(label)}{handle}</label>'
+        '<div aria-hidden="true" style="display: flex; justify-content: space-between; font-size: 85%">'
+        f"{ticks}</div></div>{shown}</div>"
     )
+    first = f"*On the site, a control moves this. Here is one position.* **{literal(headings[start])}**"
+    return Shown(html, f"{first}\n\n{frames[headings[start]].markdown}")
 
 
-def picture(alt: str) -> HTML:
+def picture(alt: str) -> Shown:
     """The current figure, which the notebook then no longer shows by itself."""
     plt.savefig(content := io.BytesIO(), format="png", dpi=100)
     plt.close()
-    return HTML(_image(content.getvalue(), alt, 'style="max-width: 100%"'))
+    return _image(content.getvalue(), alt, 'style="max-width: 100%"')
 
 
-def cards(pictures: pd.DataFrame) -> HTML:
+def cards(pictures: pd.DataFrame) -> Shown:
     """From the columns `image` (a file's bytes), `alt`, `title` and `caption`."""
-    each = (
+    each = [(card, _image(card.image, card.alt, "width=136")) for card in pictures.itertuples()]
+    html = "".join(
         f'<div style="width: 136px"><b>{escape(card.title)}</b><br>'
-        f"{_image(card.image, card.alt, 'width=136')}<br>{escape(card.caption)}</div>"
-        for card in pictures.itertuples()
+        f"{image.data}<br>{escape(card.caption)}</div>"
+        for card, image in each
     )
     style = "display: flex; flex-wrap: wrap; gap: 1em; margin: 1em 0; font-size: 85%"
-    return HTML(f'<div style="{style}">{"".join(each)}</div>')
+    rows = []
+    for first in range(0, len(each), CARDS_IN_A_ROW):
+        row = each[first : first + CARDS_IN_A_ROW]
+        rows.append([image.markdown for _, image in row])
+        rows.append([f"**{literal(card.title)}** {literal(card.caption)}" for card, _ in row])
+    return Shown(f'<div style="{style}">{html}</div>', _table([""] * min(len(each), CARDS_IN_A_ROW), rows))
 
 
-def _image(content: bytes, alt: str, size: str) -> str:
-    kind = "png" if content.startswith(b"\x89PNG") else "jpeg"
-    return f'<img src="{data_url(content, f"image/{kind}")}" alt="{escape(alt)}" {size}>'
+def _image(content: bytes, alt: str, size: str) -> Shown:
+    address = data_url(content, "image/png" if content.startswith(b"\x89PNG") else "image/jpeg")
+    return Shown(f'<img src="{address}" alt="{escape(alt)}" {size}>', f"![{literal(alt)}]({address})")

@@ -50,6 +50,7 @@ WRITERS = {  # of reviews
     "rcr": "RCR",
     "rl_unanchored": "RL, no anchor",
     "rcr_unanchored": "RCR, no anchor",
+    "rcr_as_printed": "RCR as printed",
     "finetune": "fine-tuning",
     "reject": "rejection",
     "best": "fine-tuning, then RCR",
@@ -59,6 +60,8 @@ RULES = {  # the ways of finding a table of rules
     "iterated": "Iterated",
     "pagewise": "page by page",
     "milp": "the paper's MILP",
+    "milp_3min": "MILP, 3 minutes",
+    "milp_50min": "MILP, 50 minutes",
     "imdp": "MILP from Static",
     "tight": "tighter MILP",
     "local": "local search",
@@ -66,6 +69,7 @@ RULES = {  # the ways of finding a table of rules
     "relaxation": "relaxed MILP",
     "randomized": "randomized",
 }
+LOGS = {"tours2018": "tours, 2018", "tours2020": "tours, 2020", "clothes": "clothes"}
 SHARES = ("auc", "cost", "sr30", "violates", "vr", "self_bleu4", "test_bleu4")
 RANGES = {"ni": (1, 50), "nv": (0, None), "lambda": (0, None), **dict.fromkeys(SHARES, (0, 1))}
 SCORE = "share of the clairvoyant's gain"
@@ -195,13 +199,28 @@ def turns_saved(table: pd.DataFrame) -> None:
         ax.grid(axis="y", visible=False)
 
 
+def budget(table: pd.DataFrame) -> None:
+    """A panel for each `learner`: each method's `ni` and `ni_ci` against its training `sessions`."""
+    learners = table.groupby("learner", sort=False)
+    _, (axes,) = plt.subplots(1, len(learners), figsize=(9.5, 4), sharey=True, squeeze=False)
+    for ax, (learner, rows) in zip(axes, learners, strict=True):
+        for (method, line), marker in zip(rows.groupby("method", sort=False), "osD^v", strict=False):
+            style = {"color": COLOURS[method], "marker": marker, "markersize": 4}
+            _band(ax, line, "sessions", "ni", label=RECOMMENDERS[method], **style)
+        ax.set(title=learner, xlabel="training sessions", xscale="log", ylim=(0, 50))
+        ax.set_xticks([2500, 10_000, 40_000, 100_000], ["2,500", "10,000", "40,000", "100,000"])
+        ax.set_xticks([], minor=True)
+    axes[0].set_ylabel("turns on unseen shoes (NI) ↓")
+    _legend_above(axes[0])
+
+
 def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
     """The violation rate against α, then each of `ys` against that rate. Rows with an `alpha` form lines."""
     first, *others = panels(1 + len(ys))
     for (method, rows), marker in zip(table.groupby("method", sort=False), "osd^vP*X", strict=False):
         rows = rows.sort_values("alpha")
         style: dict = {"color": COLOURS.get(method, "black"), "marker": marker, "capsize": 2, "markersize": 5}
-        first.errorbar(rows["alpha"], rows["vr"], rows["vr_ci"], label=method, **style)
+        first.errorbar(rows["alpha"], rows["vr"], rows["vr_ci"], label=WRITERS[method], **style)
         for ax, y in zip(others, ys, strict=True):
             ax.errorbar(rows["vr"], rows[y], rows[f"{y}_ci"], elinewidth=0.7, **style)
     first.plot(*[[table["alpha"].min(), table["alpha"].max()]] * 2, ":", color="grey")
@@ -211,24 +230,24 @@ def trade_off(table: pd.DataFrame, ys: Mapping[str, str]) -> None:
     for axis in (first.xaxis, first.yaxis, *(ax.xaxis for ax in others)):
         axis.set_ticks([0.02, 0.05, 0.1, 0.3], ["2%", "5%", "10%", "30%"])
         axis.set_ticks([], minor=True)
-    first.figure.legend(loc="outside upper center", ncols=7, frameon=False)
+    first.figure.legend(loc="outside upper center", ncols=3, frameon=False)
 
 
 def headline(bars: pd.DataFrame) -> None:
     """A panel for each `measure`, and for each `method` the `paper`'s value beside `ours` and `ours_ci`."""
-    figure, grid = plt.subplots(2, 2, figsize=(9.5, 5.8), gridspec_kw={"hspace": 0.06})
-    for ax, (measure, rows) in zip(grid.flat, bars.groupby("measure", sort=False), strict=True):
-        places, paired = np.arange(len(rows)), rows["paper"].notna().to_numpy()
-        theirs = ax.barh(places[paired] - 0.2, rows["paper"][paired], 0.4, color=GREY, hatch="//")
-        ours = ax.barh(places + 0.2 * paired, rows["ours"], 0.4, xerr=rows["ours_ci"], color=BLUE)
+    figure, axes = plt.subplots(1, 3, figsize=(8.4, 2.9))
+    for ax, (measure, rows) in zip(axes, bars.groupby("measure", sort=False), strict=True):
+        places = np.arange(len(rows))
+        theirs = ax.barh(places - 0.2, rows["paper"], 0.4, color=GREY, hatch="//")
+        ours = ax.barh(places + 0.2, rows["ours"], 0.4, xerr=rows["ours_ci"], color=BLUE)
         for drawn in (theirs, ours):
-            ax.bar_label(drawn, fmt="%.1f", padding=3, fontsize=8.5)
+            ax.bar_label(drawn, fmt="%.1f", padding=3)
         ax.set_yticks(places, rows["method"])
         ax.set_ylim(len(rows) - 0.5, -0.6)
         ax.set_title(measure)
-        ax.margins(x=0.15)
+        ax.margins(x=0.28)
         ax.grid(visible=False)
-    labels = "the paper's", "our record, with its 95% interval"
+    labels = "the paper's", "ours, with its 95% interval"
     handles = Patch(facecolor=GREY, hatch="//"), Patch(facecolor=BLUE)
     figure.legend(handles, labels, loc="outside lower center", ncols=2, frameon=False)
 
@@ -257,25 +276,38 @@ def dots(
     table: pd.DataFrame,
     columns: Mapping[str, tuple[str, str]],
     within: tuple[float, float] = (-np.inf, np.inf),
+    papers: pd.DataFrame | None = None,
 ) -> None:
-    """`columns` are as for `show`. The first names the rows, and each other gets a panel, with any `_ci`."""
+    """`columns` are as for `show`. The first names the rows, and each other gets a panel, with any `_ci`.
+
+    `papers` has a paper's values for some of the rows, which are marked below ours.
+    """
     (rows, _), *shown = columns.items()
+    places = np.arange(len(table))
     size = min(9.5, 3.5 + 2.6 * len(shown)), 0.9 + 0.42 * len(table)
+    series = [("our record", table, BLUE, "o", 0.0, 5)]  # label, rows, colour, marker, shift, label's offset
+    if papers is not None:
+        size = size[0], 1.3 + 0.62 * len(table)
+        series.append(("the paper", papers.set_index(rows).reindex(table[rows]), "black", "D", 0.22, -13))
     _, (axes,) = plt.subplots(1, len(shown), figsize=size, sharey=True, squeeze=False)
     for ax, (name, (label, spec)) in zip(axes, shown, strict=True):
-        places = np.arange(len(table))
-        mean, half = table[name].to_numpy(float), np.asarray(table.get(f"{name}_ci", np.nan), float)
-        spread = abs(np.clip([mean - half, mean + half], *within) - mean)
-        ax.errorbar(mean, places, xerr=spread, fmt="o", color=BLUE, capsize=3)
-        for place, value in zip(places, table[name], strict=True):
-            ax.annotate(format(value, spec), (value, place), (0, 5), textcoords="offset points", ha="center")
+        for whose, values, colour, marker, shift, offset in series:
+            mean, half = values[name].to_numpy(float), np.asarray(values.get(f"{name}_ci", np.nan), float)
+            spread = abs(np.clip([mean - half, mean + half], *within) - mean)
+            style: dict = {"color": colour, "markersize": 5, "capsize": 3, "label": whose}
+            ax.errorbar(mean, places + shift, xerr=spread, fmt=marker, **style)
+            for place in zip(mean, places + shift, strict=True):
+                text = format(place[0], spec)
+                ax.annotate(text, place, (0, offset), textcoords="offset points", ha="center", color=colour)
         ax.set_yticks(places, table[rows].astype(str))
-        ax.set(xlabel=label, ylim=(len(table) - 0.6, -0.8), xmargin=0.2)
+        ax.set(xlabel=label, ylim=(len(table) - 0.6 + 2 * shift, -0.8), xmargin=0.2)
         ax.grid(axis="y", visible=False)
         ax.locator_params("x", nbins=4)
         if spec.endswith("%"):
             ax.axvline(0, color=GREY, linewidth=0.8)  # so that the axis reaches 0
             ax.xaxis.set_major_formatter(PercentFormatter(1))
+    if papers is not None:
+        _legend_above(axes[0])
 
 
 def relevance_and_gain(table: pd.DataFrame, ax: Axes) -> None:

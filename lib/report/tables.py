@@ -5,9 +5,9 @@ METHOD = {"method": ("method", "")}
 ZAPPOS = {
     **METHOD,
     "catalogue": ("catalogue", ""),
-    **{f"sr{turns}": (f"SR@{turns} ↑", ".0%") for turns in (10, 20, 30)},
     "ni": ("NI ↓", ".1f"),
     "nv": ("NV ↓", ".1f"),
+    **{f"sr{turns}": (f"SR@{turns} ↑", ".0%") for turns in (10, 20, 30)},
 }
 
 ZAPPOS_CHANGES = {
@@ -30,7 +30,9 @@ TRIALS = {
     "policy_rate": ("η1", "g"),
     "trust_radius": ("trust region", "g"),
     "credit": ("credit", ""),
-    **{method: (method, ".1f") for method in ("rl", "rl_naive", "rcr")},
+    "rl": ("RL", ".1f"),
+    "rl_naive": ("RL + Naive", ".1f"),
+    "rcr": ("RCR", ".1f"),
 }
 
 YELP = {

@@ -1,7 +1,6 @@
-"""The Sphinx extension that runs stale chapters before the book is built, and writes the status page."""
+"""The Sphinx extension that runs stale notebooks before a build, and writes what other pages include."""
 
 import os
-import re
 import sys
 from contextlib import closing
 from functools import cache
@@ -14,6 +13,7 @@ from sphinx.util import logging
 from lib.errors import InputError
 from lib.files import write_text
 from lib.project import PUBLISHED, RECORDS
+from lib.runs import site
 from lib.runs.fingerprint import files_fingerprint, fingerprint, lib_fingerprint
 from lib.runs.kernels import OnStart, warm_kernels
 from lib.runs.notebooks import Notebook, Record, read_record
@@ -23,40 +23,25 @@ from lib.sources import TOURS, YELP, ZAPPOS_IMAGES, ZAPPOS_LABELS
 
 # The longest chapters start first, and one that reuses another's cached stages starts after it.
 ORDER = ("imdp", "discriminator", "yelp", "zappos", "table1", "hardness", "background")
+VERDICTS = Path("chapters/evidence/verdicts.ipynb")  # it writes most of the front page
 
 logger = logging.getLogger(__name__)
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("config-inited", lambda app, config: _before_build(Path(app.srcdir)), priority=100)
-    app.connect("source-read", _adapt_source)
+    site.connect(app)
     return {"parallel_read_safe": True}
-
-
-def for_the_site(text: str) -> str:
-    """A notebook is written for JupyterLab, where it stands beside `book/` and has no citation roles."""
-    text = re.sub(r"<cite title='(\w+)'>\([^<]*</cite>", r"{cite:p}`\1`", text)
-    text = re.sub(r"<cite title='(\w+)'>[^<]*</cite>", r"{cite:t}`\1`", text)
-    return text.replace("](../book/", "](../")
-
-
-def heading_anchor(heading: str) -> str:
-    """As JupyterLab makes them, so that one link to a section serves there and on the site."""
-    return heading.replace(" ", "-")
-
-
-def _adapt_source(app: Sphinx, page: str, source: list[str]) -> None:
-    if page.startswith("chapters/"):
-        source[0] = for_the_site(source[0])
 
 
 def _before_build(book: Path) -> None:
     try:
         run_stale_chapters(book.parent / "notebooks", book / "chapters")
-        page, tables = book / "chapters/status.txt", status_tables(book / "chapters")
-        unchanged = page.exists() and page.read_text(encoding="utf-8") == tables
-        if not unchanged:  # or Sphinx would redo the page
-            write_text(page, tables)
+        front = site.front_page(Notebook.read(book / VERDICTS), VERDICTS.parent)
+        for name, text in {"status.txt": status_tables(book / "chapters"), "front.txt": front}.items():
+            file = book / "chapters" / name
+            if not file.exists() or file.read_text(encoding="utf-8") != text:  # or Sphinx would redo the page
+                write_text(file, text)
     except InputError as error:
         sys.exit(f"recbook: {error}")  # Jupyter Book would wrap an exception in two tracebacks
 
@@ -66,10 +51,11 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
     anchor_environment()
     _check_data()
     stamps, jobs = Stamps(), usual_jobs()
-    paths = sorted(notebooks.glob("[0-9][0-9]_*.ipynb"))
-    stale = [Notebook.read(path).cleared() for path in paths if not stamps.is_fresh(path, chapters)]
+    paths = [*sorted(notebooks.glob("[0-9][0-9]_*.ipynb")), *sorted(notebooks.glob("evidence/*.ipynb"))]
+    pages = {path: chapters / path.relative_to(notebooks) for path in paths}
+    stale = [Notebook.read(path).cleared() for path in paths if not stamps.is_fresh(path, pages[path])]
     stale.sort(key=lambda notebook: ORDER.index(notebook.study) if notebook.study in ORDER else len(ORDER))
-    logger.info("%d chapters are stale, and will be run %d at a time", len(stale), jobs)
+    logger.info("%d notebooks are stale, and will be run %d at a time", len(stale), jobs)
 
     def perform(notebook: Notebook, on_start: OnStart) -> Notebook:
         return kernels.execute(notebook, {}, on_start)
@@ -77,16 +63,15 @@ def run_stale_chapters(notebooks: Path, chapters: Path) -> list[str]:
     with warm_kernels(stale, jobs, {}) as kernels, closing(side_by_side(perform, stale, jobs)) as finished:
         for notebook, done in finished:
             source = Path(notebook.name)
-            page = chapters / source.name
+            page = pages[source]
             page.with_suffix(".stamp").unlink(missing_ok=True)
             write_text(page, done.text())
             if done.error:
                 raise InputError(
                     f"{source.name} failed. {done.error}\nThe notebook as far as it ran is {page}"
                 )
-            record = done.record
-            page.with_suffix(".stamp").write_text(stamps.of(source, record))
-            logger.info("%s took %.0f s", source.name, record.seconds)
+            page.with_suffix(".stamp").write_text(stamps.of(source, done))
+            logger.info("%s took %.0f s", source.name, done.content["metadata"]["papermill"]["duration"])
     return sorted(Path(notebook.name).name for notebook in stale)
 
 
@@ -103,18 +88,19 @@ class Stamps:
             self.data(os.environ.get("RECBOOK_DATA") or None),
         )
 
-    def is_fresh(self, source: Path, chapters: Path) -> bool:
+    def is_fresh(self, source: Path, page: Path) -> bool:
         self.sources[source] = source.read_bytes()
-        page = chapters / source.name
         try:
-            record, stamp = read_record(page), page.with_suffix(".stamp").read_text()
+            done = Notebook.read(page)
+            is_same = page.with_suffix(".stamp").read_text() == self.of(source, done)
         except (InputError, FileNotFoundError):  # the page is missing or damaged
             return False
-        return not record.uses_own_files and stamp == self.of(source, record)
+        return is_same and (done.is_evidence or not done.record.uses_own_files)
 
-    def of(self, source: Path, record: Record) -> str:
+    def of(self, source: Path, done: Notebook) -> str:
         # A notebook's own parameters may name other data than the environment does.
-        return fingerprint(self.shared, self.sources[source], self.data(record.parameters["data_dir"]))
+        data_dir = None if done.is_evidence else done.record.parameters["data_dir"]
+        return fingerprint(self.shared, self.sources[source], self.data(data_dir))
 
 
 def _check_data() -> None:

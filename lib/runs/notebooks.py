@@ -181,6 +181,11 @@ class Notebook:
         return self.content["metadata"]["recbook"]["study"]
 
     @property
+    def is_evidence(self) -> bool:
+        """Such a page shows the project's records. It has no parameters, and leaves no record of its own."""
+        return self.content["metadata"]["recbook"].get("evidence", False)
+
+    @property
     def own_parameters(self) -> dict[str, Any]:
         """The values in the `parameters` cell, which a reader may have changed."""
         cells = [source for source, tags in self._code() if "parameters" in tags]
@@ -216,15 +221,15 @@ class Notebook:
     @property
     def error(self) -> str | None:
         """Why it has no result, if it has none."""
-        raised = [f"{output['ename']}: {output['evalue']}" for output in self._outputs() if "ename" in output]
-        unfinished = None if self._records() else "it did not run to its end"
+        raised = [f"{output['ename']}: {output['evalue']}" for output in self.outputs() if "ename" in output]
+        unfinished = None if self.is_evidence or self._records() else "it did not run to its end"
         marked = [cell["metadata"].get("recbook_error") for cell in self.content["cells"]]
         return next(filter(None, [*marked, *raised]), unfinished)
 
     @property
     def record(self) -> Record:
-        if self.error:
-            raise InputError(f"{self.name} holds no run record: {self.error}")
+        if cause := self.error or (self.is_evidence and "it is a page of evidence, and no chapter"):
+            raise InputError(f"{self.name} holds no run record: {cause}")
         return Record.read(self._records()[-1], self.name)
 
     def cleared(self) -> "Notebook":
@@ -247,16 +252,18 @@ class Notebook:
     def text(self) -> str:
         return json.dumps(self.content, indent=1, ensure_ascii=False) + "\n"
 
+    def outputs(self, tag: str | None = None) -> list[dict[str, Any]]:
+        """Of all cells, or of those with a tag."""
+        cells = [cell for cell in self.content["cells"] if not tag or tag in cell["metadata"].get("tags", [])]
+        return [output for cell in cells for output in cell.get("outputs", [])]
+
     def _code(self) -> list[tuple[str, set[str]]]:
         cells = [cell for cell in self.content["cells"] if cell["cell_type"] == "code"]
         return [("".join(cell["source"]), set(cell["metadata"].get("tags", []))) for cell in cells]
 
-    def _outputs(self) -> list[dict[str, Any]]:
-        return [output for cell in self.content["cells"] for output in cell.get("outputs", [])]
-
     def _records(self) -> list[dict[str, Any]]:
         return [
-            output["data"][MEDIA_TYPE] for output in self._outputs() if MEDIA_TYPE in output.get("data", {})
+            output["data"][MEDIA_TYPE] for output in self.outputs() if MEDIA_TYPE in output.get("data", {})
         ]
 
 

@@ -4,13 +4,10 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import UTC, datetime
-from html import escape
 from typing import Any, Generic, TypeVar
 
-from IPython.display import HTML, display
-
 from lib import stock
-from lib.report.page import glue_values, say
+from lib.report.page import literal, say
 from lib.report.plots import use_style
 from lib.runs.fingerprint import imported_modules
 from lib.runs.notebooks import Record, machine, thinned
@@ -47,20 +44,16 @@ class Chapter(Generic[S]):
         values = [f"{symbol} = {getattr(settings, name):,g}" for name, symbol in symbols.items()]
         run = f"the profile `{settings.profile}` and seed {settings.seed}"
         say(f"*This run has {run}, with {', '.join(values)}.*")
+        if self.patched:
+            changed = literal(", ".join(self.patched))
+            say(f"**The notebook changed {changed}, so these are not the book's methods.**")
 
     def name_data(self, origin: Origin) -> None:
         notice = " " + DEMO_NOTICE if origin.name == "demo" else ""
-        display(HTML(f"<p><em>{escape(f'This run is made from {origin.description}.{notice}')}</em></p>"))
+        say(f"*This run is made from {literal(origin.description)}.{notice}*")
 
     def record(self, results: Results) -> Record:
-        """Also gives the page its opening line, under the key `origin`."""
         settings, origin = self.settings, results.origin
-        line = f"Made from {origin.description}; profile {settings.profile}, seed {settings.seed}."
-        if origin.name == "demo":
-            line += " " + DEMO_NOTICE
-        if self.patched:
-            line += f" The notebook changed {', '.join(self.patched)}, so these are not the book's methods."
-        glue_values(origin=line)
         return Record(
             study=type(settings).__module__.rpartition(".")[2],
             parameters=settings.model_dump(mode="json"),

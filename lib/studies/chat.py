@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from IPython.display import HTML, display
+from IPython.display import display
 
 from lib.chat.search import Search, score_phrasings
 from lib.project import SOURCES
-from lib.report.page import cards
+from lib.report.page import Shown, cards, literal
 from lib.studies import zappos
 from lib.studies.shoes import World, prepare
 
@@ -35,17 +35,18 @@ class Chat:
             world = prepare(settings)
             return cls(world, zappos.best_beliefs(world, settings) if "best" in settings.methods else None)
 
-    def say(self, comment: str) -> HTML:
+    def say(self, comment: str) -> Shown:
         reply = self.search.say(comment)
         labels = [self.catalogue.attributes.describe(self.catalogue.labels[item]) for item in reply.items]
         shown = {
             "image": [self.catalogue.images[item] for item in reply.items],
             "title": [f"{chance:.0%}" for chance in reply.chances],
         }
-        return HTML(
+        items = cards(pd.DataFrame(shown).assign(alt=labels, caption=labels))
+        return Shown(
             '<div class="mathjax_ignore tex2jax_ignore">'
-            f"<p><b>“{html.escape(comment)}”</b><br>{html.escape(reply.text)}</p>"
-            f"{cards(pd.DataFrame(shown).assign(alt=labels, caption=labels)).data}</div>"
+            f"<p><b>“{html.escape(comment)}”</b><br>{html.escape(reply.text)}</p>{items.data}</div>",
+            f"**“{literal(comment)}”** {literal(reply.text)}\n\n{items.markdown}",
         )
 
     def run(self) -> None:

@@ -15,6 +15,8 @@ STUDIES = ("background", "discriminator", "zappos", "yelp", "imdp", "hardness", 
 
 
 def settings_of(notebook: Notebook) -> type[Common]:
+    if notebook.is_evidence:
+        raise InputError(f"{notebook.name} only shows records, and has no parameters: name a chapter")
     if notebook.study not in STUDIES:
         raise InputError(
             f"{notebook.name} names the study {notebook.study!r}, and there are only {', '.join(STUDIES)}"

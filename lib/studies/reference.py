@@ -56,7 +56,7 @@ def pages(project: Path) -> dict[Path, str]:
     notebooks = [Notebook.read(path) for path in sorted(project.glob("notebooks/[0-9][0-9]_*.ipynb"))]
     introduction = (project / MANUAL).read_text(encoding="utf-8").partition(MARK)[0]
     texts = {project / MANUAL: f"{introduction}{MARK}\n{manual_tables(notebooks)}"}
-    for notebook in notebooks:
+    for notebook in [*notebooks, *map(Notebook.read, project.glob("notebooks/evidence/*.ipynb"))]:
         for cell in notebook.content["cells"]:
             tags = cell["metadata"].get("tags", [])
             if HIDING & {*tags} and "parameters" not in tags:

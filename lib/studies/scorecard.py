@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from lib.project import claims, published
+from lib.project import claims, limits, published
 from lib.report.page import BREAK
 from lib.report.statistics import Check, binomial_error, differs, half_width, reaches, verdict
 from lib.studies import recorded, recorded_reviews, recorded_shoes
@@ -28,16 +28,17 @@ TEST_BLEU = tuple(f"test_bleu{n}" for n in (2, 3, 4, 5))
 def scorecard() -> pd.DataFrame:
     """`claims.yaml`, with what we found and the verdict that the claim's rule gives."""
     table, proved, remarked = claims(), propositions(), remarks()
-    ours, verdicts = [], []
+    ours, found, verdicts = [], [], []
     for claim in table.itertuples():
         checks = CHECKS[claim.id](**claim.limits) if claim.id in CHECKS else proved.get(claim.id, [])
         lines = [f"{check.finding}\u00a0{'✓' if check.passed else '✗'}" for check in checks]
         if claim.id in remarked:
             lines.append(remarked[claim.id])
         ours.append(claim.test if claim.rule == "untestable" else BREAK.join(lines))
+        found.append("; ".join(check.finding for check in checks))
         verdicts.append(verdict(claim.rule, checks))
     marked = [f"{MARKS[word]}\u00a0{word}" for word in verdicts]
-    return table.drop(columns="limits").assign(ours=ours, verdict=verdicts, marked=marked)
+    return table.drop(columns="limits").assign(ours=ours, found=found, verdict=verdicts, marked=marked)
 
 
 def remarks() -> dict[str, str]:
@@ -48,21 +49,23 @@ def remarks() -> dict[str, str]:
     printed, anchored = recorded_reviews.as_printed(), recorded.frame("yelp_table2")
     outside = printed.groupby("method")["vr_outside"].mean()
 
-    def size(one: str, other: str) -> str:
+    def size(pair: str) -> str:
+        one, other = recorded_shoes.PAIRS[pair]
         ours, theirs = (1 - ni[one] / ni[other] for ni in (turns, papers))
-        others = recorded_shoes.turns_saved().query(f"pair == '{one} over {other}'")[1:]
-        saved = "; ".join(f"{r.reading}: {r.saved:+.1f} ± {r.saved_ci:.1f}" for r in others.itertuples())
-        return f"That is {ours:.0%} fewer turns (the paper: {theirs:.0%}). Turns saved with {saved}."
+        checks = _beats(unseen("zappos_supervised"), one, other, *TABLE_1)
+        return (
+            f"That is {ours:.0%} fewer turns (the paper: {theirs:.0%}).{BREAK}{_readings(pair)}{BREAK}"
+            "With our learner after a supervised start (zappos_supervised), the five scores give "
+            f"“{verdict('beats', checks)}”: {checks[TABLE_1.index('ni')].finding}."
+        )
 
     return {
-        "rcr-beats-rl": size("rcr", "rl"),
-        "rcr-beats-naive": f"{size('rcr', 'rl_naive')} With PPO, plain RL beats Naive too.",
-        "naive-beats-rl": f"{size('rl_naive', 'rl')} There Naive matches in training, which harms PPO.",
-        "rcr-level": f"With PPO after a supervised start, NI is {started['unseen']:.1f}.",
+        "rcr-beats-rl": size("RCR over RL"),
+        "rcr-beats-naive": f"{size('RCR over Naive')} There plain RL beats Naive too.",
+        "naive-beats-rl": f"{size('Naive over RL')} There matching in training harms our learner.",
+        "rcr-level": f"With our learner after a supervised start, NI is {started['unseen']:.1f}.",
         "rcr-generalises": f"After a supervised start, NI {started['unseen'] - started['seen']:+.1f}.",
         "rcr-learns-faster": "RCR rejects shoes in these sessions, so that help counts too.",
-        "lambda-max": "With PPO, from random weights.",
-        "sets-alike": "With PPO, from random weights.",
         "constraint-accuracy": _smaller_data(),
         "text-violations": (
             "With the discriminator's reward. "
@@ -79,6 +82,18 @@ def remarks() -> dict[str, str]:
         "traffic-matters": "At the pull that we assume for a recommendation, which few visitors then follow.",
         "iterating-hurts": "At that same assumed pull.",
     }
+
+
+def _readings(pair: str) -> str:
+    """Under which the first method of the pair needs clearly fewer turns, or clearly more."""
+    rows = recorded_shoes.turns_saved().query("pair == @pair")
+    groups = {
+        "Clearly fewer turns": "saved > saved_ci",
+        "No clear difference": "abs(saved) <= saved_ci",
+        "Clearly more": "saved < -saved_ci",
+    }
+    named = {label: ", ".join(rows.query(test)["reading"]) for label, test in groups.items()}
+    return " ".join(f"{label} under these readings: {names}." for label, names in named.items() if names)
 
 
 def _smaller_data() -> str:
@@ -127,10 +142,11 @@ def _rcr_generalises(**most: float) -> list[Check]:
     return [Check(f"{SCORES[s][0]} {gap[s]:+.1f} on unseen shoes", gap[s] <= most[s]) for s in most]
 
 
-def _rcr_learns_faster(sessions: int) -> list[Check]:
+def early_training(sessions: int | None = None) -> pd.DataFrame:
+    """Each method's and seed's mean scores over its first training sessions, by default the claim's."""
     learning = recorded.frame("zappos_table1", "curves")
-    early = learning[learning["sessions"] <= sessions].groupby(["method", "seed"]).mean().reset_index()
-    return _beats(early, "rcr", "rl", "ni", "nv", "sr30")
+    early = learning[learning["sessions"] <= (sessions or limits("rcr-learns-faster")["sessions"])]
+    return early.groupby(["method", "seed"]).mean().reset_index()
 
 
 def _lambda_settles(fall: float, tail: float, drift: float) -> list[Check]:
@@ -152,14 +168,23 @@ def _lambda_max(share: float) -> list[Check]:
     return [helps, Check(finding, helps.passed and last < share * max(earlier))]
 
 
+def by_sets() -> pd.DataFrame:
+    """RCR with the discriminator's examples from dialogues, which is the closest reading, and from labels."""
+    return unseen("zappos_readings", "case").query(
+        "method == 'rcr' and case in ('closest', 'sets from attributes')"
+    )
+
+
 def _sets_alike(share: float) -> list[Check]:
-    usual = unseen("zappos_scratch").query("method == 'rcr'").set_index("seed")
-    offline = unseen("zappos_sets_scratch").set_index("seed")
+    rows = by_sets().set_index(["case", "seed"])
+    usual, offline = rows.loc["closest"], rows.loc["sets from attributes"]
     checks = []
     for score in ("ni", "nv"):
-        apart, size = (offline[score] - usual[score]).dropna(), (offline[score] + usual[score]).mean() / 2
-        is_alike = abs(apart.mean()) + half_width(apart) <= share * size
-        checks.append(Check(differs(SCORES[score][0], apart, 1, ".2f").finding, is_alike))
+        apart, margin = offline[score] - usual[score], share * (offline[score] + usual[score]).mean() / 2
+        gap, half = abs(apart.mean()), half_width(apart)
+        finding = differs(SCORES[score][0], apart, 1, ".2f").finding
+        checks.append(Check(f"{finding} may be within ± {margin:.2f}", gap - half <= margin))
+        checks.append(Check("it is surely within that", gap + half <= margin))
     return checks
 
 
@@ -243,7 +268,7 @@ CHECKS: dict[str, Callable[..., list[Check]]] = {  # each is given its claim's `
     "naive-beats-rl": lambda: _beats(unseen("zappos_table1"), "rl_naive", "rl", *TABLE_1),
     "rcr-level": _rcr_level,
     "rcr-generalises": _rcr_generalises,
-    "rcr-learns-faster": _rcr_learns_faster,
+    "rcr-learns-faster": lambda sessions: _beats(early_training(sessions), "rcr", "rl", "ni", "nv", "sr30"),
     "lambda-settles": _lambda_settles,
     "lambda-max": _lambda_max,
     "sets-alike": _sets_alike,

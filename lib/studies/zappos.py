@@ -322,7 +322,9 @@ def _accuracies(world: World, beliefs: np.ndarray | None) -> pd.DataFrame:
 # Dialogues to show, from a run or from a record
 
 
-def transcripts(turns: pd.DataFrame, catalogue: Catalogue, n_sessions: int) -> pd.DataFrame:
+def transcripts(
+    turns: pd.DataFrame, catalogue: Catalogue, n_sessions: int, n_turns: int = N_TURNS
+) -> pd.DataFrame:
     """For each method, the first sessions and its first failure. Turn 0 is the target.
 
     Targets are random, so nothing but that failure is picked.
@@ -334,7 +336,7 @@ def transcripts(turns: pd.DataFrame, catalogue: Catalogue, n_sessions: int) -> p
         for session in dict.fromkeys([*found.index[:n_sessions], *failures]):
             steps = list(played[played["session"] == session].itertuples())
             ending = f"{'found' if found[session] else 'failed'} at turn {len(steps)}"
-            shown = [(step.turn, step.item, step.violations, step.comment) for step in steps[:N_TURNS]]
+            shown = [(step.turn, step.item, step.violations, step.comment) for step in steps[:n_turns]]
             for turn, item, *reaction in [(0, steps[0].target, 0, ""), *shown]:
                 labels = catalogue.attributes.describe(catalogue.labels[item])
                 rows.append((method, session, ending, turn, str(catalogue.ids[item]), labels, *reaction))
@@ -346,12 +348,14 @@ def steps(transcript: pd.DataFrame, catalogue: Catalogue | None) -> dict[str, pd
     """For `page.cards`: one session's target beside each method's item, for each turn."""
     shown = pictures(transcript, catalogue).set_index(transcript.index).assign(alt=transcript["labels"])
     playing = transcript["turn"] > 0
-    shown.loc[playing, "title"] = transcript["method"].replace(RECOMMENDERS) + ", " + transcript["ending"]
+    shown.loc[playing, "title"] = transcript["method"].replace(RECOMMENDERS)
     shown["caption"] += transcript["violations"].map(lambda n: f" This shoe violates {n}." if n else "")
-    return {
-        f"Turn {turn}": pd.concat([shown[~playing][:1], rows])
-        for turn, rows in shown[playing].groupby(transcript["turn"])
-    }
+    frames = {}
+    for turn, rows in shown[playing].groupby(transcript["turn"]):
+        ended = [name for name in shown["title"][playing].unique() if name not in set(rows["title"])]
+        heading = f"Turn {turn}" + (f": already found by {', '.join(ended)}" if ended else "")
+        frames[heading] = pd.concat([shown[~playing][:1], rows])
+    return frames
 
 
 def pictures(transcript: pd.DataFrame, catalogue: Catalogue | None) -> pd.DataFrame:

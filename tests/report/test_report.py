@@ -1,13 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
-from IPython.utils.capture import capture_output
-from myst_nb import glue
+from bs4 import BeautifulSoup
+from markdown_it import MarkdownIt
 from scipy import stats
 
 from lib.project import claims, published, verdict_rules
-from lib.report.page import glue_values, show
+from lib.report.page import literal, show
 from lib.report.statistics import means
 
 
@@ -39,12 +38,12 @@ def test_the_published_scores_have_the_means_that_the_claims_quote():
     assert scores[["static", "milp_50min"]].round(2).tolist() == [0.34, 0.62]
 
 
-@pytest.mark.parametrize("value", [0.25, "words", show(pd.DataFrame({"x": [1]}))])
-def test_a_glued_value_is_what_myst_nb_would_write(value):
-    InteractiveShell.instance()
-    with capture_output() as captured:
-        glue_values(key=value)
-        glue("key", value, display=False)
-    InteractiveShell.clear_instance()
-    ours, theirs = captured.outputs
-    assert (ours.data, ours.metadata) == (theirs.data, theirs.metadata)
+def test_a_table_has_the_same_text_in_both_its_forms():
+    texts = ["a|b", "*x* _y_ `z`", "<b>$1$</b>", "[x](y) \\", "{cite}`key`", "&amp; # 1."]
+    table = show(pd.DataFrame({"|": texts}))
+    for html in (table.data, MarkdownIt().enable("table").render(table.markdown)):
+        assert [cell.text for cell in BeautifulSoup(html, "html.parser").select("th, td")] == ["|", *texts]
+
+
+def test_literal_text_stays_one_paragraph():
+    assert MarkdownIt().render(literal("1. a\n\n# b")) == "<p>1. a  # b</p>\n"

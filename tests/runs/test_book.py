@@ -9,6 +9,7 @@ import pytest
 from lib.errors import InputError
 from lib.runs import book
 from lib.runs.notebooks import read_record
+from lib.studies.plan import plan
 
 pytestmark = pytest.mark.slow
 CHAPTER = "01_background.ipynb"
@@ -49,6 +50,24 @@ def test_a_chapter_is_stale_after_any_change_and_only_then(notebooks, tmp_path, 
     (tmp_path / "data/yelp/sentiment.dev.0").write_text("new")
     assert ran()
     assert not ran()
+
+
+def test_a_page_of_evidence_is_run_once_and_leaves_no_record(notebooks, tmp_path):
+    page = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("6 * 7")])
+    page.metadata["recbook"] = {"study": "recorded", "evidence": True}
+    (notebooks / CHAPTER).unlink()
+    (notebooks / "evidence").mkdir()
+    nbformat.write(page, notebooks / "evidence/page.ipynb")
+    assert [book.run_stale_chapters(notebooks, tmp_path / "chapters") for _ in range(2)] == [
+        ["page.ipynb"],
+        [],
+    ]
+    done = tmp_path / "chapters/evidence/page.ipynb"
+    assert nbformat.read(done, 4).cells[0].outputs[0].data["text/plain"] == "42"
+    with pytest.raises(InputError, match="page of evidence"):
+        read_record(done)
+    with pytest.raises(InputError, match="has no parameters"):
+        plan(notebooks / "evidence/page.ipynb", {})
 
 
 def test_chapters_run_side_by_side_and_a_failure_stops_the_others(chapter, tmp_path, monkeypatch):

@@ -39,16 +39,32 @@ def install(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def project(install, tmp_path_factory, pytestconfig):
-    folder = tmp_path_factory.mktemp("user")
+def installed(install, tmp_path_factory, pytestconfig):
+    folder = tmp_path_factory.mktemp("wheel")
     run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, pytestconfig.rootpath)
-    command = install(next(folder.glob("*.whl")))
-    command("recbook", "init", folder / "my book")
-    build = "from jupyter_book.cli.main import main; main()"
-    command(
-        "python", "-c", build, "build", "book", "--warningiserror", "--keep-going", cwd=folder / "my book"
-    )
-    return folder / "my book"
+    return install(next(folder.glob("*.whl")))
+
+
+@pytest.fixture(scope="session")
+def sources(installed, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("user") / "my book"
+    installed("recbook", "init", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def build(installed, sources):
+    def with_options(*options, cwd=sources, strict=True):
+        command = "python", "-c", "from jupyter_book.cli.main import main; main()", "build", "book"
+        installed(*command, *options, *["--warningiserror", "--keep-going"] * strict, cwd=cwd)
+
+    return with_options
+
+
+@pytest.fixture(scope="session")
+def project(sources, build):
+    build()
+    return sources
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,7 @@
+import io
 import re
+import shutil
+import subprocess
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -11,11 +14,14 @@ import pytest
 import yaml
 from bs4 import BeautifulSoup
 
-from lib.runs.book import heading_anchor
 from lib.runs.notebooks import read_record
+from lib.runs.site import heading_anchor
 
 CONTENTS = yaml.safe_load((Path(__file__).parents[2] / "book/_toc.yml").read_text())
 PAGES = ["index", *(chapter["file"] for part in CONTENTS["parts"] for chapter in part["chapters"])]
+NOTEBOOKS = [name for name in PAGES if name.startswith("chapters/")]
+CHAPTERS, EVIDENCE = NOTEBOOKS[:7], NOTEBOOKS[7:]
+PHONE, LAPTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
 pytestmark = pytest.mark.slow
 
 
@@ -75,7 +81,7 @@ def test_the_code_that_the_book_prints_fits_80_columns(project):
 @pytest.mark.parametrize("name", PAGES)
 def test_a_page_shows_its_mathematics_and_images_and_fits_a_phone(visit, name):
     page = visit(name)
-    assert page.locator("article .math").count() >= (name.startswith("chapters") and "07" not in name)
+    assert page.locator("article .math").count() >= (name in CHAPTERS)
     assert page.locator("article .math:not(:has(mjx-container)), mjx-merror").count() == 0
     images = page.locator("article img").evaluate_all("all => all.map(i => [i.naturalWidth, i.alt])")
     assert all(width > 0 and len(alt) > 5 and "_images/" not in alt for width, alt in images)
@@ -84,43 +90,49 @@ def test_a_page_shows_its_mathematics_and_images_and_fits_a_phone(visit, name):
     page.wait_for_function("document.documentElement.scrollWidth <= 375", timeout=3000)
 
 
-@pytest.mark.parametrize(("name", "n_controls"), [(PAGES[5], 1), (PAGES[6], 1), (PAGES[7], 4)])
-def test_each_control_changes_what_is_shown(visit, name, n_controls):
-    sliders = visit(name).locator(".slider").all()
-    assert len(sliders) == n_controls
-    for slider in sliders:
-        shown = []
-        for key in ("Home", "ArrowRight", "End"):
-            slider.locator("input").press(key)
-            shown.append(slider.locator(".frame:visible").inner_html())
-        assert len(set(shown)) == 3
+@pytest.mark.parametrize("name", [CHAPTERS[2], CHAPTERS[4], CHAPTERS[5], *EVIDENCE[:3]])
+def test_a_control_changes_what_is_shown_and_says_where_it_is(visit, name):
+    slider, shown = visit(name).locator(".slider"), []
+    handle, frame = slider.get_by_role("slider"), slider.locator(".frame:visible")
+    for key in ("Home", "ArrowRight", "End"):
+        handle.press(key)
+        shown.append(frame.inner_html())
+        assert handle.get_attribute("aria-valuetext") == frame.locator("> p").first.text_content()
+    assert len(set(shown)) == 3
+
+
+def test_the_control_for_a_dialogue_goes_on_to_its_end(visit):
+    slider = visit(CHAPTERS[2]).locator(".slider")
+    slider.get_by_role("slider").press("End")
+    last = slider.locator(".frame:visible").inner_text()
+    assert last.startswith("Turn 50") or "“" not in last
 
 
 def test_solutions_are_folded_and_have_run(visit):
-    for name in PAGES[1:8]:
-        solutions = visit(name).locator("#exercises :is(details.solution, .tag_hide-cell)").all()
-        assert 2 <= len(solutions) <= 3
+    for name in CHAPTERS:
+        solutions = visit(name).locator("#exercises details.solution").all()
+        assert len(solutions) == 3
         for solution in solutions:
-            text = solution.locator("> p, .cell_output").first
+            text = solution.locator("> p").first
             assert not text.is_visible()
             solution.locator("summary").click()
             assert text.inner_text().strip()
 
 
-@pytest.mark.parametrize("name", [PAGES[1], PAGES[4], PAGES[5], PAGES[6]])
+@pytest.mark.parametrize("name", CHAPTERS[:6])
 def test_no_equation_or_listing_is_clipped_or_wrapped_on_a_laptop(visit, name):
     page = visit(name)
-    page.set_viewport_size({"width": 1280, "height": 800})
+    page.set_viewport_size(LAPTOP)
     page.add_style_tag(content="div.highlight pre { white-space: pre !important }")
     shown = page.locator("article :is(div.math, div.math mjx-container, div.highlight pre):visible")
-    assert shown.count() > 8
+    assert shown.count() > 5
     too_wide = "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"
     assert shown.evaluate_all(too_wide) == []
 
 
-@pytest.mark.parametrize("name", [PAGES[1], PAGES[4], PAGES[5], PAGES[6]])
+@pytest.mark.parametrize("name", NOTEBOOKS)
 def test_a_notebook_has_no_role_and_no_dead_link_in_jupyterlab(project, name):
-    notebook = project / "notebooks" / f"{Path(name).name}.ipynb"
+    notebook = project / "notebooks" / f"{name.removeprefix('chapters/')}.ipynb"
 
     def prose(path):
         return "\n".join(cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "markdown")
@@ -133,17 +145,104 @@ def test_a_notebook_has_no_role_and_no_dead_link_in_jupyterlab(project, name):
         )
 
 
-def test_tables_and_notebooks_download(visit, html):
-    page = visit(PAGES[7])
-    for name in ("zappos_table1.csv", "zappos_table1.tex", "imdp_table1.csv", "imdp_table1.tex"):
-        with page.expect_download() as download:
-            page.get_by_role("link", name=name).click()
-        if name.endswith(".csv"):
-            assert {"the paper's", "this run"} < set(pd.read_csv(download.value.path())["source"])
-        else:
-            assert download.value.path().read_text(encoding="ascii").startswith(r"\begin{tabular}")
-    source = page.locator("a.btn-download-source-button").get_attribute("href")
-    assert nbformat.read(html / "chapters" / source, 4).metadata.kernelspec.name == "python3"
+@pytest.mark.parametrize("name", ["index", CHAPTERS[6], *EVIDENCE])
+def test_a_page_of_results_is_short(visit, name):
+    page = visit(name)
+    page.set_viewport_size(LAPTOP)
+    assert page.evaluate("document.documentElement.scrollHeight") < 10_000
+
+
+def test_each_verdict_has_a_word_a_colour_and_a_link(visit):
+    page = visit("index")
+    assert 4 <= page.locator(".claim:visible").count() <= 6
+    describe = """all => all.map(claim => {
+        const badge = claim.querySelector('.verdict');
+        return [badge.textContent, getComputedStyle(badge).backgroundColor, claim.querySelectorAll('a').length]
+    })"""
+    claims = page.locator(".claim").evaluate_all(describe)
+    assert len(claims) > 25 and len({tuple(claim) for claim in claims}) == 4
+    assert len({colour for _, colour, _ in claims}) == 4 and {links for *_, links in claims} == {1}
+
+
+def test_on_a_phone_a_table_keeps_its_labels_and_a_figure_opens(visit):
+    page = visit(CHAPTERS[6])
+    page.set_viewport_size(PHONE)
+    table = page.locator(".recbook-table.scrolls").first
+    label = table.locator("tbody td").first
+    before = label.bounding_box()["x"]
+    assert table.evaluate("box => { box.scrollLeft = 100; return box.scrollLeft }") > 20
+    assert label.bounding_box()["x"] == pytest.approx(before, abs=2)
+    page.locator("article figure img").first.click()
+    assert page.locator("dialog.enlarged img").bounding_box()["width"] > 2 * PHONE["width"]
+    page.get_by_role("button", name="Close").click()
+    assert not page.locator("dialog.enlarged").is_visible()
+
+
+def test_on_a_phone_the_contents_close_when_a_section_is_chosen(visit):
+    page = visit(CHAPTERS[6])
+    page.set_viewport_size(PHONE)
+    page.locator("button.secondary-toggle").click()
+    page.locator("dialog[open]").get_by_role("link", name="Exercises").click()
+    assert page.locator("dialog[open]").count() == 0
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("link", name=name).click()
+    return download.value.path().read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["zappos_table1", "imdp_table1"])
+def test_a_downloaded_table_says_what_made_each_row(visit, name):
+    notes = pd.read_csv(io.StringIO(downloaded(visit(CHAPTERS[6]), f"{name}.csv"))).groupby("source")["note"]
+    is_demo = notes.first().str.contains("demo data")
+    assert len(is_demo) > 2 and list(is_demo.index[is_demo]) == ["this run"] and "the paper's" in is_demo
+
+
+@pytest.mark.skipif(not shutil.which("latexmk"), reason="needs LaTeX")
+def test_the_latex_downloads_compile(visit, tmp_path):
+    page = visit(CHAPTERS[6])
+    tables = "".join(downloaded(page, f"{name}_table1.tex") for name in ("zappos", "imdp"))
+    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (tmp_path / "paper.tex").write_text(preamble + tables + r"\end{document}", encoding="utf-8")
+    subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, check=True, capture_output=True)
+    assert tables.count(r"\caption") == 2
+    assert not re.search("Overfull|too large", (tmp_path / "paper.log").read_text(errors="replace"))
+
+
+def test_a_downloaded_notebook_runs(visit, html, installed, tmp_path):
+    source = visit(CHAPTERS[0]).locator("a.btn-download-source-button").get_attribute("href")
+    shutil.copy(html / "chapters" / source, tmp_path / "mine.ipynb")
+    installed("python", "-m", "papermill", "mine.ipynb", "out.ipynb", "-p", "seed", "1", cwd=tmp_path)
+    assert read_record(tmp_path / "out.ipynb").parameters["seed"] == 1
+
+
+def test_a_readers_copy_tests_each_notebook_once(project, installed):
+    listed = installed("python", "-m", "pytest", "--nbval", "--collect-only", "--quiet", cwd=project)
+    assert len(set(re.findall(r"(?m)^(\S+\.ipynb)::", listed))) == len(NOTEBOOKS)
+    assert (project / ".gitignore").is_file() and (project / "README.md").is_file()
+
+
+def test_the_latex_has_every_output(project, build):
+    build("--builder", "latex")
+    tex = (project / "_build/latex/recbook.tex").read_text(encoding="utf-8")
+    assert not re.search(r"IPython\.core|lib\.report\.page\.Shown|Figure size", tex)
+    pages = [page.read_text(encoding="utf-8") for page in project.glob("book/chapters/**/*.ipynb")]
+    assert tex.count(r"\sphinxtoprule") >= sum(page.count("recbook-table") for page in pages) > 40
+    assert tex.count(r"\sphinxincludegraphics") >= sum(page.count('"image/png"') for page in pages) > 40
+
+
+def test_launch_buttons_come_with_a_repository(project, html, build, tmp_path):
+    assert "mybinder" not in (html / f"{CHAPTERS[0]}.html").read_text(encoding="utf-8")
+    assert (html / ".nojekyll").is_file()
+    small = shutil.copytree(project, tmp_path / "small", ignore=shutil.ignore_patterns("_build"))
+    (small / "book/_toc.yml").write_text(f"format: jb-book\nroot: status\nchapters: [file: {CHAPTERS[0]}]")
+    config = (small / "_config.yml").read_text().replace('url: ""', "url: https://github.com/owner/name")
+    (small / "_config.yml").write_text(config)
+    build(cwd=small, strict=False)
+    page = (small / f"_build/html/{CHAPTERS[0]}.html").read_text(encoding="utf-8")
+    assert "mybinder.org/v2/gh/owner/name/main?urlpath=lab/tree/notebooks/01_background.ipynb" in page
+    assert "colab.research.google.com/github/owner/name/blob/main/notebooks/01_background.ipynb" in page
 
 
 def test_no_link_is_broken(html):

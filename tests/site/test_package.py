@@ -16,8 +16,9 @@ def test_a_git_address_gives_the_same_sources(install, root, tmp_path):
     repository = tmp_path / "repository"
     init(repository)
     expected = files(repository)
-    shutil.copytree(root / "lib", repository / "lib")
-    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+    for name in ("lib", "starter"):
+        shutil.copytree(root / name, repository / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(root / name, repository)
     for command in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
         subprocess.run(["git", *command.split()], cwd=repository, check=True, capture_output=True)

@@ -47,7 +47,7 @@ def test_missing_records_are_named():
 @pytest.mark.parametrize("name", [path.stem for path in sorted(RECORDS.glob("*.csv"))])
 def test_a_committed_table_is_whole_and_made_from_its_records(root, name):
     recipe, records = Recipe.read(root / f"data/grids/{name}.yaml"), recorded.records(name)
-    sources = [*root.glob("lib/studies/*.py"), *root.glob("notebooks/*.ipynb")]
+    sources = [*root.glob("lib/studies/*.py"), *root.glob("notebooks/**/*.ipynb")]
     if any(
         re.search(rf'(?<!published\()(?<!downloads\()"{name}"', path.read_text().replace('\\"', '"'))
         for path in sources

@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from lib.project import claims
+from lib.project import claims, published
 from lib.report.statistics import Check, differs, reaches, verdict
-from lib.studies import recorded, recorded_shoes
+from lib.studies import recorded, recorded_reviews, recorded_shoes
 from lib.studies.headline import headline
 from lib.studies.scorecard import CHECKS, scorecard
 
@@ -88,12 +88,40 @@ def test_the_front_pages_words_on_shoes_are_what_the_records_show():
 
 
 def test_the_front_page_compares_generators_at_one_alpha():
-    bars = headline().query("measure.str.startswith('Reviews')").set_index("method")
-    (best_rate, best_sameness), (rate, sameness) = (
-        bars.loc[f"{name}, α = 0.02"].itertuples() for name in ("our best", "anchored RCR")
-    )
-    assert abs(best_rate.ours - rate.ours) < best_rate.ours_ci and "60,000 of" in rate.measure
-    assert best_sameness.ours + best_sameness.ours_ci < sameness.ours - sameness.ours_ci
+    rows = recorded.over_seeds(recorded_reviews.frontier().query("alpha == 0.02"), "method")
+    best, rcr = (rows.set_index("method").loc[name] for name in ("best", "rcr"))
+    assert abs(best.vr - rcr.vr) < best.vr_ci
+    assert best.self_bleu4 + best.self_bleu4_ci < rcr.self_bleu4 - rcr.self_bleu4_ci
+
+
+def test_each_verdict_has_its_sentence():
+    assert [claim.id for claim in scorecard().itertuples() if claim.verdict not in claim.says] == []
+
+
+def test_the_readmes_figures_are_the_records(root):
+    def mean(rows, score):
+        return rows.groupby("method")[score].mean()
+
+    shoes, new = (mean(recorded.unseen(name), "ni") for name in ("zappos_table1", "zappos_products"))
+    papers = mean(published("zappos_table1").query("catalogue == 'unseen'"), "ni")
+    ppo = mean(recorded_shoes.budget().query("learner == 'our learner' and sessions == 100000"), "ni")
+    printed, text = mean(recorded_reviews.as_printed(), "vr"), mean(recorded.frame("yelp_table2"), "vr")
+    rules = mean(recorded.frame("imdp_figure3").query("log == 'tours2018'"), "score")
+    seconds = recorded.rules_table().query("log == 'tours2018' and method == 'best'")["seconds"].median()
+    readme = " ".join((root / "README.md").read_text().replace("*", "").split())
+    for words in (
+        f"RCR needs {shoes.rcr:.1f} turns and plain RL {shoes.rl:.1f}",
+        f"the paper has {papers.rcr:.1f} and {papers.rl:.1f}",
+        f"about as well ({shoes.rl_naive:.1f})",
+        f"plain RL needs {ppo.rl:.1f} and RCR {ppo.rcr:.1f}",
+        f"needs {shoes.best:.1f} turns, or {new.best:.1f}",
+        f"{recorded_reviews.training_sentences():,} of the paper's",
+        f"{printed.rcr:.0%} of RCR's are negative at α = 0.1, against {printed.rl:.0%}",
+        f"comes to {text.best:.1%}, and the judge flags {text['real']:.1%}",
+        f"win {rules.best:.0%} of a clairvoyant's gain and the usual ones {rules.static:.0%}",
+        f"optimal in {seconds:.2f} s",
+    ):
+        assert words in readme
 
 
 def test_a_rule_that_was_changed_with_hindsight_says_so():
