@@ -25,6 +25,7 @@ parts:
       - file: manual/data
       - file: manual/parameters
       - file: manual/sweeps
+      - file: manual/idea
       - file: manual/log
       - file: manual/pomdp
       - file: manual/shoes

@@ -108,6 +108,27 @@ def collect(
 
 
 @app.command()
+def compare(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's, or any with executed notebooks.")],
+    against: Annotated[
+        str, typer.Option(metavar="METHOD", help="The method to compare with. It may go on with ,NAME=VALUE.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="Gets the tables and the curves.")
+    ] = None,
+) -> None:
+    """Means over seeds, and paired differences from one method."""
+    from lib.studies.comparison import compare
+
+    comparison = compare(folder, against)
+    print(comparison.text(), flush=True)
+    for note in comparison.notes:
+        print(f"warning: {note}", file=sys.stderr)
+    if output:
+        print(f"Wrote {', '.join(path.name for path in comparison.write(output))} to {output}")
+
+
+@app.command()
 def reproduce(
     name: Annotated[
         str, typer.Argument(help="zappos, yelp, imdp, or one record. [default: all]", show_default=False)
@@ -204,24 +225,32 @@ def fetch(
 
 @app.command()
 def solve(
-    file: Annotated[Path, typer.Argument(metavar="FILE.pomdp", help="A POMDP or MDP in Cassandra's format.")],
+    file: Annotated[Path, typer.Argument(help="In Cassandra's format, or a table of an MDP's transitions.")],
     time_limit: Annotated[float, typer.Option(metavar="S", help="Seconds, reading included.")] = 60,
     discount: Annotated[float | None, typer.Option(metavar="G", help="[default: the file's]")] = None,
     method: Annotated[
         SolverName, typer.Option(help="milp is the paper's; tight adds to it.")
     ] = SolverName.best,
+    nodes: Annotated[int, typer.Option(metavar="N", min=1, max=100, help="Of memory, for a controller.")] = 1,
+    randomized: Annotated[bool, typer.Option("--randomized", help="Let the policy toss coins.")] = False,
+    observations: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For a table: each state's. [default: the state]")
+    ] = None,
+    start: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For a table: where it starts. [default: anywhere]")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Find a POMDP's best deterministic memoryless policy, or an MDP's best, with a bound."""
+    """Find the best simple policy for a POMDP or an MDP, with a bound."""
     from lib.imdp.clock import Clock
 
     clock = Clock(time_limit)  # the imports count too
-    from lib.imdp.cassandra import in_words, solve_file
+    from lib.imdp.answers import Question, answer, in_words
 
     if not time_limit > 0:
         raise InputError(f"--time-limit is {time_limit}, and must be above 0")
-    answer = solve_file(file, clock, discount, method.value)
-    print(json.dumps(answer) if as_json else in_words(answer))
+    found = answer(Question(file, discount, method.value, nodes, randomized, observations, start), clock)
+    print(json.dumps(found) if as_json else in_words(found))
 
 
 @app.command()

@@ -8,7 +8,11 @@ for λ is a frozen subclass with its own `updated`, and any numbers that it must
 """
 
 from dataclasses import dataclass, replace
+from math import isfinite
+from numbers import Real
 from typing import Any, Self
+
+from lib.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -25,4 +29,13 @@ class Multiplier:
     def updated(self, mean_cost: float, times: int = 1) -> Self:
         """Descent on λ (equations 7 and 10), projected onto [0, λ_max]."""
         moved = self.value + times * self.step * (mean_cost - self.alpha)
-        return replace(self, value=min(max(moved, 0.0), self.cap))
+        return replace(self, value=self.within(moved))
+
+    def within(self, value: float) -> float:
+        """The projection Γ_λ."""
+        return min(max(value, 0.0), self.cap)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.value, Real) and isfinite(self.value)):
+            rule = type(self).__name__
+            raise InputError(f"{rule}: λ must be a number, not {self.value!r}")

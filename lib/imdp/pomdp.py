@@ -113,10 +113,8 @@ def with_memory(pomdp: Pomdp, nodes: int) -> Pomdp:
 
     An action is (action, next node), so `factors=(len(pomdp.actions), nodes)` suits the MILPs.
     """
-    if not isinstance(nodes, Integral) or nodes < 1:
-        raise InputError(f"a controller needs a whole number of nodes, at least 1, not {nodes!r}")
-    if pomdp.Z is None:
-        raise InputError("this is an MDP, and a policy that sees the state gains nothing from memory")
+    check_memory(pomdp, nodes)
+    assert pomdp.Z is not None
     check_entries("the controller's table of observations", pomdp.Z.size * int(nodes) ** 3)
     check_entries("the controller's table of transitions", pomdp.rows.nnz * int(nodes) ** 2)
     (n_states, n_actions), same = pomdp.R.shape, np.eye(nodes)
@@ -131,6 +129,13 @@ def with_memory(pomdp: Pomdp, nodes: int) -> Pomdp:
         actions=tuple(f"{name}, then node {node}" for name in pomdp.actions for node in range(nodes)),
         observations=tuple(f"{name} in node {node}" for name in pomdp.observations for node in range(nodes)),
     )
+
+
+def check_memory(pomdp: Pomdp, nodes: int) -> None:
+    if not isinstance(nodes, Integral) or nodes < 1:
+        raise InputError(f"a controller needs a whole number of nodes, at least 1, not {nodes!r}")
+    if pomdp.Z is None:
+        raise InputError("this is an MDP, and a policy that sees the state gains nothing from memory")
 
 
 class TooLarge(InputError):

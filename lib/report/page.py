@@ -69,7 +69,7 @@ def folded(summary: str, content: Shown) -> Shown:
 
 def show(frame: pd.DataFrame, columns: Columns | None = None, missing: str = "–", caption: str = "") -> Shown:
     """A table. A `<name>_ci` column joins its column as "± ..."."""
-    cells = _formatted(frame, columns, missing)
+    cells = formatted(frame, columns, missing)
     table = cells.to_html(index=False, border=0, escape=True).replace(BREAK, "<br>")
     above = f'<p class="table-caption">{escape(caption)}</p>' if caption else ""
     html = (
@@ -87,19 +87,7 @@ def _table(head: list[str], body: list[list[str]]) -> str:
 
 def downloads(name: str, frame: pd.DataFrame, columns: Columns, caption: str, missing: str = "–") -> Shown:
     """The table of `show`: as LaTeX for the package booktabs, and unrounded as CSV with each row's `note`."""
-    words = pd.DataFrame({"": [caption]}).style.format(escape="latex").hide().hide(axis=1).to_string()
-    tabular = _formatted(frame, columns, missing).to_latex(index=False, escape=True)
-    tex = "\n".join(
-        [
-            r"\begin{table}",
-            rf"\caption{{{words.strip()}}}",
-            r"\centering\scriptsize",
-            tabular + r"\end{table}",
-            "",
-        ]
-    )
-    for sign, command in TEX.items():
-        tex = tex.replace(sign, command)
+    tex = latex(frame, columns, caption, missing)
     numbers = frame.filter([*(f"{column}{suffix}" for column in columns for suffix in ("", "_ci")), "note"])
     links = (
         f'<a download="{name}.{kind}" href="{data_url(text.encode(), "text/plain")}">{name}.{kind}</a>'
@@ -108,20 +96,38 @@ def downloads(name: str, frame: pd.DataFrame, columns: Columns, caption: str, mi
     return Shown(f"<p>Download {' or '.join(links)}.</p>", "The site has these tables as CSV and LaTeX.")
 
 
+def latex(frame: pd.DataFrame, columns: Columns, caption: str, missing: str = "–") -> str:
+    """The table of `show`, for the package booktabs."""
+    words = pd.DataFrame({"": [caption]}).style.format(escape="latex").hide().hide(axis=1).to_string()
+    tabular = formatted(frame, columns, missing).to_latex(index=False, escape=True)
+    tex = (
+        f"\\begin{{table}}\n\\caption{{{words.strip()}}}\n\\centering\\scriptsize\n{tabular}\\end{{table}}\n"
+    )
+    for sign, command in TEX.items():
+        tex = tex.replace(sign, command)
+    return tex
+
+
 def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _formatted(frame: pd.DataFrame, columns: Columns | None, missing: str) -> pd.DataFrame:
+def formatted(frame: pd.DataFrame, columns: Columns | None, missing: str = "–") -> pd.DataFrame:
+    """Each cell as text."""
+
     def cell(row: dict[str, Any], name: str, spec: str) -> str:
-        parts = [row[name], row.get(f"{name}_ci")]
-        return "\u00a0±\u00a0".join(format(part, spec) for part in parts if pd.notna(part)) or missing
+        mean, half = row[name], row.get(f"{name}_ci")
+        if pd.isna(mean) is True:
+            return missing
+        return (
+            format(mean, spec) + (f"\u00a0±\u00a0{half:{spec.lstrip('+')}}" if pd.notna(half) else "")
+            or missing
+        )
 
     columns = columns or {name: (name, ".3f" if frame[name].dtype.kind == "f" else "") for name in frame}
     rows = frame.to_dict("records")
-    return pd.DataFrame(
-        {heading: [cell(row, name, spec) for row in rows] for name, (heading, spec) in columns.items()}
-    )
+    cells = [[cell(row, name, spec) for name, (_, spec) in columns.items()] for row in rows]
+    return pd.DataFrame(cells, columns=[heading for heading, _ in columns.values()])
 
 
 def slider(label: str, frames: Mapping[str, Shown], start: int = 0) -> Shown:

@@ -3,6 +3,7 @@
 import io
 import textwrap
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -112,7 +113,7 @@ def curves(
         binned = binned.groupby([hue, "seed", name], sort=False).mean(numeric_only=True).reset_index()
     lines = means(binned.filter([hue, name, *ys]), [hue, name])
     shades = dict(zip(frame[hue].unique(), _shades(frame[hue].nunique()), strict=True))
-    colours = COLOURS if hue == "method" else shades
+    colours = {"method": COLOURS, "arm": dict(zip(shades, cycle(PALETTE)))}.get(hue, shades)
     for ax, (y, y_label) in zip(axes, ys.items(), strict=True):
         if y in lines:
             for level, rows in lines.dropna(subset=y).groupby(hue, sort=False):
@@ -143,7 +144,11 @@ def _band(ax: Axes, rows: pd.DataFrame, x: str, y: str, **style: Any) -> None:
 
 
 def _legend_above(ax: Axes) -> None:
-    ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    lines, labels = ax.get_legend_handles_labels()
+    n_columns = np.clip(
+        ax.figure.bbox.width / ax.figure.dpi // (0.6 + 0.07 * max(map(len, labels), default=0)), 1, 5
+    )
+    ax.figure.legend(lines, labels, loc="outside upper center", ncols=int(n_columns))
 
 
 def roc_and_calibration(pairs: pd.DataFrame) -> None:

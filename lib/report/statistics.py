@@ -20,6 +20,32 @@ def means(frame: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return groups.mean().join(groups.agg(half_width).add_suffix("_ci")).reset_index()
 
 
+def over_seeds(rows: pd.DataFrame, *by: str, unit: str | None = None) -> pd.DataFrame:
+    """Mean scores, with intervals over seeds and, added in quadrature, within a run.
+
+    That is a run's own `_ci`, or else its interval over the sessions or instances in the column `unit`.
+    """
+    if unit:
+        runs = means(rows[[*by, "seed", *_scores(rows, by)]], [*by, "seed"]).set_index([*by, "seed"])
+        rows = runs.fillna(rows.groupby([*by, "seed"]).first().filter(regex="_ci$")).reset_index()
+    table = means(rows[[*by, *_scores(rows, by)]], list(by)).set_index(list(by))
+    for interval in table.filter(regex="_ci$").columns.intersection(rows.columns):
+        within = rows.groupby(list(by))[interval].mean().reindex(table.index)
+        table[interval] = (table[interval] ** 2).add(within**2, fill_value=0) ** 0.5
+    return table.reset_index()
+
+
+def differences(rows: pd.DataFrame, pairs: list[tuple[str, str]], unit: str | None = None) -> pd.DataFrame:
+    """A row for each pair of methods: the first's scores less the second's, paired by seed and any `unit`."""
+    wide = rows.set_index(["method", "seed", *filter(None, [unit])])[_scores(rows, ())].sort_index()
+    paired = [(wide.loc[one] - wide.loc[other]).assign(method=f"{one} − {other}") for one, other in pairs]
+    return over_seeds(pd.concat(paired).reset_index(), "method", unit=unit)
+
+
+def _scores(rows: pd.DataFrame, keys: tuple[str, ...]) -> list[str]:
+    return [name for name in rows.select_dtypes(float) if name not in keys and not name.endswith("_ci")]
+
+
 class Check(NamedTuple):
     finding: str  # our value, in words
     passed: bool

@@ -8,12 +8,15 @@ from functools import cache, singledispatch
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 LIB = Path(__file__).resolve().parents[1]
+# Plug-ins, each with a digest of its source. A plain dict that fills up would pass for a change to `lib`.
+OWN_CLASSES: WeakKeyDictionary[type, str] = WeakKeyDictionary()
 _SOURCE_AT_IMPORT = {path: path.read_bytes() for path in LIB.rglob("*.py")}
 
 
@@ -75,7 +78,7 @@ def imported_modules(module: str) -> list[str]:
             found.add(name)
             path, parent = _file(name), name.rpartition(".")[0]
             package = name if path.stem == "__init__" else parent
-            waiting |= {parent, *_imports(path.read_bytes(), package)} - found
+            waiting |= {parent, *imports(path.read_bytes(), package)} - found
     return sorted(found)
 
 
@@ -86,7 +89,7 @@ def _file(module: str) -> Path:
 
 
 @cache
-def _imports(source: bytes, package: str) -> list[str]:
+def imports(source: bytes, package: str) -> list[str]:
     names: list[str] = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
@@ -103,7 +106,7 @@ class Opaque(TypeError):
 
 def check_class(value: Any) -> None:
     """The methods of a class from a notebook can change while its name and fields stay."""
-    if type(value).__module__.partition(".")[0] not in ("lib", "torch"):
+    if type(value).__module__.partition(".")[0] not in ("lib", "torch") and type(value) not in OWN_CLASSES:
         raise Opaque(f"cannot fingerprint a {type(value).__name__}, whose class is not one of ours")
 
 
@@ -114,7 +117,7 @@ def pieces(value: Any) -> Iterator[memoryview]:
         raise Opaque(f"cannot fingerprint a {type(value).__name__}")
     check_class(value)
     fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    yield from pieces((type(value).__name__, fields))
+    yield from pieces((type(value).__name__ + OWN_CLASSES.get(type(value), ""), fields))
 
 
 @pieces.register

@@ -9,6 +9,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from lib.errors import InputError
 
 MAX_RUNS, MAX_BYTES = 10_000, 1_000_000  # of a grid, and of its file
 
+OPTION = "options."  # before the name of a plug-in's option, in a grid and in a table
+
 Grid = dict[str, list[Any]]
 
 
@@ -26,7 +29,7 @@ def read_grid(specs: Iterable[str]) -> Grid:
     grid: Grid = {}
     for spec in specs:
         name, equals, values = spec.partition("=")
-        if equals and name.strip().isidentifier():
+        if equals and name.strip().removeprefix(OPTION).isidentifier():
             axes = {name.strip(): _parse(f"[{values}]", spec)}
         elif spec.lower().endswith((".yaml", ".yml")):
             content = read_yaml(Path(spec))
@@ -68,6 +71,26 @@ def points(grid: Grid) -> list[dict[str, Any]]:
     if (size := math.prod(map(len, grid.values()))) > MAX_RUNS:
         raise InputError(f"this grid has {size:,} runs, and the limit is {MAX_RUNS:,}")
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def read_options(given: Any) -> Any:
+    """From text such as `{kp: 0.1}`, or a dictionary. No option has a declared type, so its look decides."""
+    options = _parse(given, "options") if isinstance(given, str) else given
+    if not isinstance(options, dict):
+        return options
+    return {name: typed(options[name]) for name in sorted(options)} or None
+
+
+def typed(value: Any) -> Any:
+    """Text as the number, truth value or null that it spells, and otherwise as it is."""
+    if isinstance(value, list):
+        return list(map(typed, value))
+    if isinstance(value, str):
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(value) if math.isfinite(kind(value)) else value
+        return {"true": True, "false": False, "null": None, "none": None}.get(value.lower(), value)
+    return value
 
 
 def _value(text: Any) -> Any:

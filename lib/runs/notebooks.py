@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -217,6 +218,11 @@ class Notebook:
         return fingerprint(
             [source for source, tags in self._code() if not tags & {"parameters", "injected-parameters"}]
         )
+
+    def uses(self, name: str) -> bool:
+        """Whether any code but its parameters has that word."""
+        cells = [source for source, tags in self._code() if "parameters" not in tags]
+        return any(re.search(rf"\b{re.escape(name)}\b", source) for source in cells)
 
     @property
     def error(self) -> str | None:

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from lib.errors import InputError
 from lib.files import check_replaceable, write_text
+from lib.runs.grid import OPTION
 from lib.runs.notebooks import Notebook
 from lib.runs.pools import Pool, Run
 from lib.tables import write_table
@@ -29,11 +30,11 @@ def rows_of(notebook: Notebook, label: str) -> Rows:
     """A failed run is one row, with its error."""
     run: dict[str, Any] = {"study": notebook.study, "notebook": label, "error": notebook.error}
     if notebook.error:
-        return [run | _flat(notebook.given_parameters)]
+        return [run | flat(notebook.given_parameters)]
     record = notebook.record
     run |= {"data": record.data["name"], "data_fingerprint": record.data["fingerprint"]}
     run |= {"code": record.code + "+patched" * bool(record.patched), "run_seconds": record.seconds}
-    return [run | _flat(record.parameters) | metrics for metrics in record.rows]
+    return [run | flat(record.parameters) | metrics for metrics in record.rows]
 
 
 def results_table(rows: Rows) -> pd.DataFrame:
@@ -78,10 +79,13 @@ def at_last(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _flat(parameters: dict[str, Any]) -> dict[str, Any]:
+def flat(parameters: dict[str, Any]) -> dict[str, Any]:
+    """As columns: each option has its own, and a list is one cell."""
+    options = {OPTION + name: value for name, value in (parameters.get("options") or {}).items()}
     return {
         name: ",".join(map(str, value)) if isinstance(value, list) else value
-        for name, value in parameters.items()
+        for name, value in (parameters | options).items()
+        if name != "options"
     }
 
 
@@ -140,17 +144,21 @@ def _earlier_rows(folder: Path, runs: Sequence[Run]) -> dict[str, Rows]:
     with suppress(PermissionError):  # it is locked, and is checked again before it is written
         check_results_file(folder / "results.csv")
     code, data = (runs[0].code.partition("+")[0], runs[0].notebook.code), {run.data for run in runs}
-    # What follows "+" stands for a user's own agent, and a folder may hold several agents.
-    own = {run.parameters.get("agent"): run.code for run in runs}
+    # What follows "+" stands for a user's own code, and a folder may hold several plug-ins.
+    own = {_plugins(run.parameters): run.code for run in runs}
     rows = {}
     for path in paths:
         done = Notebook.read(path)
         if not done.error:
             record, advice = done.record, "name another folder"
-            edited = own.get(record.parameters.get("agent"), record.code) != record.code
+            edited = own.get(_plugins(record.parameters), record.code) != record.code
             if edited or (record.code.partition("+")[0], done.code) != code:
                 raise InputError(f"{folder} has results from other code, such as {path.name}; {advice}")
             if record.real_data not in data:
                 raise InputError(f"{folder} has results from other data, such as {path.name}; {advice}")
         rows[path.stem] = rows_of(done, f"runs/{path.name}")
     return rows
+
+
+def _plugins(parameters: dict[str, Any]) -> tuple:
+    return parameters.get("agent"), parameters.get("multiplier")

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from lib.cmdp import NaturalGradient, TabularPolicy, pushy_shop, solve_exactly, three_timescales
-from lib.lagrangian import Multiplier
 from lib.runs.fingerprint import fingerprint
-from lib.studies.settings import Common, Origin, Results, by_profile, parameter
+from lib.studies.plugins import Constrained
+from lib.studies.settings import Origin, Results, by_profile, parameter
 
 SHOP = pushy_shop()
 
 
-class Settings(Common):
+class Settings(Constrained):
     alpha: float = parameter(0.2, "α: the average chance of a complaint that is allowed", ge=0, le=1)
     lambda_max: float = parameter(
         10.0, "The cap on λ, the price of a complaint; 0 lifts the constraint", ge=0
@@ -40,10 +40,12 @@ def run(settings: Settings) -> pd.DataFrame:
 def experiment(settings: Settings) -> BackgroundResults:
     description = f"a made-up MDP of 3 states and 2 actions (no data), {settings.n_steps:,} steps"
     with settings.on_its_threads():
+        settings.own_sources()  # a faulty plug-in is refused before any work
         steps = learn(settings)
         return BackgroundResults(
             origin=Origin("toy", description, fingerprint(SHOP)),
             table=summarise(steps, settings),
+            curves=steps.assign(method="average", step=steps.index + 1),
             steps=steps,
             policies=policies(),
         )
@@ -51,7 +53,7 @@ def experiment(settings: Settings) -> BackgroundResults:
 
 def learn(settings: Settings) -> pd.DataFrame:
     update, rng = NaturalGradient(settings.policy_rate), np.random.default_rng(settings.seed)
-    multiplier = Multiplier(settings.alpha, settings.multiplier_rate, settings.lambda_max)
+    multiplier = settings.rule(settings.alpha, settings.multiplier_rate, settings.lambda_max)
     return three_timescales(SHOP, update, settings.discriminator_rate, multiplier, settings.n_steps, rng)
 
 

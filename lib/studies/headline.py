@@ -3,8 +3,8 @@
 import pandas as pd
 
 from lib.project import published
-from lib.report.statistics import means
-from lib.studies.recorded import over_seeds, rules_table, unseen
+from lib.report.statistics import means, over_seeds
+from lib.studies.recorded import rules_table, unseen
 from lib.studies.recorded_reviews import as_printed
 
 NAMES = {

@@ -1,12 +1,10 @@
-"""A user's own agent in chapter 3: what it is given, and how it is found and played."""
+"""A user's own agent in chapter 3: what it is given, and how it is played."""
 
 import inspect
-import os
-import pkgutil
-import sys
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
 
 import pandas as pd
 
@@ -15,7 +13,7 @@ from lib.dialog.language import Reader
 from lib.dialog.perception import Perception
 from lib.errors import InputError
 from lib.nets import seeded
-from lib.runs.fingerprint import fingerprint
+from lib.studies.plugins import load
 from lib.studies.shoes import ShoeSettings, World
 
 
@@ -30,33 +28,52 @@ class Kit:
     reader: Reader
     k: int
     seed: int
+    settings: ShoeSettings
+    options: dict[str, Any]
+    curve: list[dict[str, float]] = field(default_factory=list)
+
+    def log(self, sessions: int, **scores: float) -> None:
+        """Adds a point to the agent's learning curve, after so many training sessions."""
+        point = {"sessions": sessions, **scores}
+        for name, value in point.items():
+            if name == "method" or not isinstance(value, Real):
+                raise InputError(f"kit.log() takes scores that are numbers, and got {name} = {value!r}")
+        self.curve.append({name: float(value) for name, value in point.items()})
 
 
-def play_own_agent(name: str, task: Task, world: World, settings: ShoeSettings) -> pd.DataFrame:
-    """Never cached, as the cache cannot tell when code outside `lib` has changed."""
+def play_own_agent(
+    name: str, options: dict[str, Any], task: Task, world: World, settings: ShoeSettings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Its turns and its learning curve. They are never cached, as an agent may read files of its own."""
     seen, unseen = (world.catalogues[side].images for side in ("seen", "unseen"))
-    kit = Kit(task.perception, unseen, world.tasks["seen"], seen, world.reader, settings.k, settings.seed)
+    training = world.tasks["seen"]
+    kit = Kit(
+        task.perception, unseen, training, seen, world.reader, settings.k, settings.seed, settings, options
+    )
+    named = factorys_options(name) or ()
+    keywords = {key: value for key, value in options.items() if key in named or _takes_any(name)}
+    try:
+        inspect.signature(_factory(name)).bind(kit, **keywords)
+    except TypeError as error:
+        raise InputError(f"{name}(kit, **{keywords}) is how an agent is made, but it says: {error}") from None
     with seeded(settings.seed, settings.torch_device):
-        agent = load_factory(name)(kit)
+        agent = _factory(name)(kit, **keywords)
     if not (hasattr(agent, "begin") and hasattr(agent, "recommend")):
         raise InputError(f"agent = {name!r} gave {agent!r}, and an agent has the methods begin and recommend")
-    return play_sessions(agent, task, settings.sessions)
+    return play_sessions(agent, task, settings.sessions), pd.DataFrame(kit.curve)
 
 
-def load_factory(name: str) -> Callable[[Kit], Agent]:
-    """From the installed packages, `PYTHONPATH` or the current folder."""
-    if (folder := os.environ.get("RECBOOK_STARTED_IN") or str(Path.cwd())) not in sys.path:
-        sys.path.append(folder)
-    try:
-        factory = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise InputError(f"agent = {name!r} cannot be loaded as module:factory ({error})") from None
-    if not callable(factory):
-        raise InputError(f"agent = {name!r} must be module:factory, a function or class that takes a Kit")
-    return factory
+def factorys_options(name: str) -> set[str] | None:
+    """Its parameters after the kit. None if it names none, and so may read any from `kit.options`."""
+    named = list(inspect.signature(_factory(name)).parameters)[1:]
+    return set(named) if named and not _takes_any(name) else None
 
 
-def source_fingerprint(name: str) -> str:
-    """Of the file that defines the factory. A module with no file, such as a notebook's, has its name."""
-    file = getattr(inspect.getmodule(load_factory(name)), "__file__", None)
-    return fingerprint(Path(file).read_bytes() if file else name)[:12]
+def _takes_any(name: str) -> bool:
+    return any(
+        each.kind is each.VAR_KEYWORD for each in inspect.signature(_factory(name)).parameters.values()
+    )
+
+
+def _factory(name: str) -> Callable[..., Agent]:
+    return load("agent", name, "module:factory")

@@ -2,12 +2,10 @@
 
 from functools import cache
 
-import numpy as np
 import pandas as pd
 
 from lib.errors import InputError
 from lib.project import RECORDS
-from lib.report.statistics import means
 from lib.runs.notebooks import Record
 from lib.runs.reproduce import read_records
 
@@ -53,26 +51,3 @@ def rules_table() -> pd.DataFrame:
     limits = {"imdp_table1": "milp_3min", "imdp_milp50": "milp_50min"}
     tables = [frame(name).replace({"method": {"milp": label}}) for name, label in limits.items()]
     return pd.concat(tables, ignore_index=True)
-
-
-def over_seeds(rows: pd.DataFrame, *by: str) -> pd.DataFrame:
-    """Mean scores with intervals over seeds and, added in quadrature, over a run's sessions or sentences."""
-    table = means(rows[[*by, *_scores(rows, by)]], list(by)).set_index(list(by))
-    for interval in table.filter(regex="_ci$").columns.intersection(rows.columns):
-        within = rows.groupby(list(by))[interval].mean().reindex(table.index)
-        table[interval] = np.hypot(table[interval], within)
-    return table.reset_index()
-
-
-def differences(rows: pd.DataFrame, pairs: list[tuple[str, str]]) -> pd.DataFrame:
-    """For each pair of methods, the first's scores less the second's. Intervals are over seeds, paired."""
-    wide = rows.set_index(["method", "seed"])[_scores(rows, ())]
-    paired = [
-        (wide.loc[one] - wide.loc[other]).dropna(how="all").assign(method=f"{one} − {other}")
-        for one, other in pairs
-    ]
-    return means(pd.concat(paired), ["method"])
-
-
-def _scores(rows: pd.DataFrame, keys: tuple[str, ...]) -> list[str]:
-    return [name for name in rows.select_dtypes(float) if name not in keys and not name.endswith("_ci")]

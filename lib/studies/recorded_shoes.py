@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from lib.studies.recorded import differences, frame, over_seeds, unseen
+from lib.report.statistics import differences, over_seeds
+from lib.studies.recorded import frame, unseen
 
 PAIRS = {  # the three claims of Table 1
     "RCR over RL": ("rcr", "rl"),

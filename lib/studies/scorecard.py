@@ -6,7 +6,7 @@ import pandas as pd
 
 from lib.project import claims, limits, published
 from lib.report.page import BREAK
-from lib.report.statistics import Check, binomial_error, differs, half_width, reaches, verdict
+from lib.report.statistics import Check, binomial_error, differs, half_width, over_seeds, reaches, verdict
 from lib.studies import recorded, recorded_reviews, recorded_shoes
 from lib.studies.hardness import propositions
 from lib.studies.recorded import unseen
@@ -121,7 +121,7 @@ def _beats(rows: pd.DataFrame, one: str, other: str, *scores: str) -> list[Check
 
 def _rcr_by_catalogue(record: str = "zappos_table1") -> pd.DataFrame:
     rows = recorded.frame(record).query("method == 'rcr'")
-    return recorded.over_seeds(rows, "catalogue").set_index("catalogue")
+    return over_seeds(rows, "catalogue").set_index("catalogue")
 
 
 def _rcr_level() -> list[Check]:

@@ -27,10 +27,11 @@ from pydantic.fields import FieldInfo
 from threadpoolctl import threadpool_limits
 
 from lib.errors import InputError
-from lib.runs.fingerprint import code_fingerprint
+from lib.runs.fingerprint import code_fingerprint, fingerprint
 from lib.runs.notebooks import UNTAGGED
 
 T = TypeVar("T")
+LITERAL = bool | int | float | str | list | dict | None
 
 
 def _listed(value: Any) -> Any:
@@ -165,7 +166,17 @@ class Common(BaseModel):
         comes_first = injected and injected[-1] is cells[0]
         if comes_first and any(given & _assigned(cell) for cell in cells[1:]):
             raise InputError(UNTAGGED)
+        given -= cls.added_in(namespace).keys()
         return cls(**{name: namespace.get(name) for name in {*cls.model_fields, *given}})
+
+    @classmethod
+    def added_in(cls, namespace: Mapping[str, Any]) -> dict[str, Any]:
+        """The parameters that a reader has added to a notebook's cell of parameters."""
+        cells = [cell for cell in namespace.get("In", []) if not cell.startswith("# Parameters\n")]
+        # A kernel knows no tags, and that cell is the one which sets the parameters of every chapter.
+        declared = [names for names in map(_assigned, cells) if names >= Common.model_fields.keys()]
+        names = sorted(set().union(*declared[-1:]) - cls.model_fields.keys())
+        return {name: namespace[name] for name in names if isinstance(namespace.get(name, ...), LITERAL)}
 
     @field_validator("*", mode="before")
     @classmethod
@@ -226,14 +237,19 @@ class Common(BaseModel):
         """The real data that the study uses, if any. It may depend on the `data_fields` alone."""
         return None
 
-    def own_code(self) -> str | None:
-        """A fingerprint of any code outside `lib` that the run calls."""
-        return None
+    def own_sources(self) -> dict[str, str]:
+        """The text of each module outside `lib` that the run calls."""
+        return {}
+
+    def known_options(self) -> set[str] | None:
+        """The `options` that the run's plug-ins take, or None if they take any."""
+        return set()
 
     @property
     def code(self) -> str:
         """A fingerprint of the study's code, which tells edits that a commit does not."""
-        return "+".join(filter(None, [code_fingerprint(type(self).__module__), self.own_code()]))
+        ours, own = code_fingerprint(type(self).__module__), self.own_sources()
+        return f"{ours}+{fingerprint(own)[:12]}" if own else ours
 
     def data_rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each use of `data_seed`."""

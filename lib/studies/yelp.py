@@ -20,8 +20,8 @@ from lib.report.statistics import means
 from lib.runs.cache import cached
 from lib.runs.fingerprint import fingerprint
 from lib.runs.weights import cached_fit, cached_stages
+from lib.studies.plugins import Constrained
 from lib.studies.settings import (
-    Common,
     Existing,
     Origin,
     Results,
@@ -137,7 +137,7 @@ METHODS: dict[str, Callable[[str, Pretrained, "Settings"], Written]] = {
 }
 
 
-class Settings(Common):
+class Settings(Constrained):
     methods: Several[str] = from_table(METHODS, METHODS, "The ways of writing sentences to compare")
     split: Split = parameter("test", "The sentences that BLEU compares with; validation is for tuning")
     wanted_file: Existing = parameter(
@@ -205,6 +205,7 @@ def run(settings: Settings) -> pd.DataFrame:
 
 
 def experiment(settings: Settings) -> YelpResults:
+    settings.own_sources()  # a faulty plug-in is refused before any work
     if settings.outside_judge:
         check_installed()  # before any work, but not in `Settings`: reading a grid needs no judge
     with settings.on_its_threads():
@@ -309,7 +310,7 @@ def _finetuned(shared: Pretrained, seed: int) -> Writer:
 
 
 def _tuning(label: str, settings: Settings, alpha: float) -> Tuning:
-    multiplier = Multiplier(alpha, settings.multiplier_rate, settings.lambda_max)
+    multiplier = settings.rule(alpha, settings.multiplier_rate, settings.lambda_max)
     return Tuning(label, settings.n_steps, Reinforce(settings.policy_rate), multiplier, settings.anchor)
 
 

@@ -23,7 +23,8 @@ from lib.report.plots import RECOMMENDERS
 from lib.report.statistics import means
 from lib.runs.cache import cached
 from lib.runs.weights import cached_fit, cached_stages
-from lib.studies.own_agent import play_own_agent, source_fingerprint
+from lib.studies.own_agent import factorys_options, play_own_agent
+from lib.studies.plugins import Constrained
 from lib.studies.settings import Results, Several, by_profile, depending_on, from_table, parameter
 from lib.studies.shoes import ShoeSettings, World, joined_curves, prepare, sampled_comments, start
 
@@ -105,7 +106,7 @@ class PolicyMethod:
     def constraint(self, settings: "Settings") -> Constraint:
         multiplier = Multiplier(alpha=0.0, step=0.0, cap=0.0)
         if self.penalty and settings.lambda_max:
-            multiplier = Multiplier(settings.alpha, settings.multiplier_rate, settings.lambda_max)
+            multiplier = settings.rule(settings.alpha, settings.multiplier_rate, settings.lambda_max)
         rate, steps = settings.discriminator_rate, settings.discriminator_steps
         return Constraint(multiplier, rate, steps, settings.sets, settings.cost_per_session)
 
@@ -145,7 +146,7 @@ METHODS: dict[str, Callable[[World, "Settings"], Outcome]] = {
 }
 
 
-class Settings(ShoeSettings):
+class Settings(Constrained, ShoeSettings):
     methods: Several[str] = from_table(
         METHODS,
         ("random", "start", "rl", "rl_naive", "rcr", "ranking", "best", "floor"),
@@ -210,8 +211,13 @@ class Settings(ShoeSettings):
     )
     n_dialogues: int = parameter(4, "Sessions to show and record, besides a failure", ge=0, le=10)
 
-    def own_code(self) -> str | None:
-        return source_fingerprint(self.agent) if self.agent else None
+    @property
+    def plugins(self) -> list[str]:
+        return [*super().plugins, *filter(None, [self.agent])]
+
+    def known_options(self) -> set[str] | None:
+        rules, agents = super().known_options(), factorys_options(self.agent) if self.agent else set()
+        return None if rules is None or agents is None else rules | agents
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -239,14 +245,14 @@ def run(settings: Settings) -> pd.DataFrame:
 
 def experiment(settings: Settings) -> ZapposResults:
     with settings.on_its_threads():
-        settings.own_code()  # an agent that cannot be loaded is refused before any work
+        settings.own_sources()  # a faulty plug-in is refused before any work
         world = prepare(settings)
         # A user's agent plays first, so that its faults show before hours of training.
         own = {}
         if name := settings.agent:
-            own[name] = Outcome(
-                {"unseen": play_own_agent(name, _scored_on(world, settings), world, settings)}
-            )
+            task = _scored_on(world, settings)
+            played_by_it, curve = play_own_agent(name, settings.options or {}, task, world, settings)
+            own[name] = Outcome({"unseen": played_by_it}, curve)
         outcomes = {method: METHODS[method](world, settings) for method in settings.methods} | own
         comments = sampled_comments(world)
 

@@ -156,8 +156,8 @@ def test_each_verdict_has_a_word_a_colour_and_a_link(visit):
     page = visit("index")
     assert 4 <= page.locator(".claim:visible").count() <= 6
     describe = """all => all.map(claim => {
-        const badge = claim.querySelector('.verdict');
-        return [badge.textContent, getComputedStyle(badge).backgroundColor, claim.querySelectorAll('a').length]
+        const badge = claim.querySelector('.verdict'), links = claim.querySelectorAll('a');
+        return [badge.textContent, getComputedStyle(badge).backgroundColor, links.length]
     })"""
     claims = page.locator(".claim").evaluate_all(describe)
     assert len(claims) > 25 and len({tuple(claim) for claim in claims}) == 4

@@ -20,6 +20,13 @@ def nothing(kit):
     pass
 
 
+def learning(kit, rate=0):
+    assert (rate, kit.options, kit.settings.k) == (0.5, {"rate": 0.5}, 1)
+    for sessions in (10, 20):
+        kit.log(sessions, ni=rate * sessions)
+    return Matcher(kit)
+
+
 def checking(kit):
     from lib.dialog.environment import ShoppingEnv
 
@@ -47,6 +54,15 @@ def test_an_agent_gets_the_manuals_kit_and_a_row(examples):
     assert table.loc["mine:checking", "ni"] < table.loc["random", "ni"] / 2
     with pytest.raises(InputError, match="gave None"):
         zappos.run(zappos.Settings(agent="mine:nothing", methods="random"))
+
+
+@pytest.mark.slow
+def test_an_agent_gets_options_and_keeps_a_curve(examples):
+    given = {"agent": "mine:learning", "methods": "random"}
+    curves = zappos.experiment(zappos.Settings(**given, options="{rate: 5e-1}")).curves
+    assert curves.to_dict("list") == {"sessions": [10, 20], "ni": [5, 10], "method": ["mine:learning"] * 2}
+    with pytest.raises(InputError, match="no option 'rat'; the nearest is 'rate'"):
+        zappos.run(zappos.Settings(**given, options="{rat: 1}"))
 
 
 @pytest.mark.parametrize("name", ["absent:Matcher", "mine:Absent", "mine", "mine.py", "a b"])

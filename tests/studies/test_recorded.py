@@ -9,6 +9,7 @@ from scipy import stats
 from lib.dialog.drawings import draw_catalogue
 from lib.errors import InputError
 from lib.project import RECORDS
+from lib.report import statistics
 from lib.runs.grid import points
 from lib.runs.notebooks import Record
 from lib.runs.reproduce import Recipe, records_table
@@ -20,13 +21,13 @@ ROWS = pd.DataFrame(
 
 
 def test_an_interval_covers_seeds_and_sessions():
-    row = recorded.over_seeds(ROWS, "method").iloc[0]
+    row = statistics.over_seeds(ROWS, "method").iloc[0]
     over_seeds = stats.ttest_1samp([1, 2, 6], 0).confidence_interval().high - 3
     assert [row["ni"], row["ni_ci"]] == pytest.approx([3, (over_seeds**2 + 16) ** 0.5])
 
 
 def test_a_difference_is_paired_by_seed():
-    row = recorded.differences(ROWS, [("a", "b")]).iloc[0]
+    row = statistics.differences(ROWS, [("a", "b")]).iloc[0]
     expected = stats.ttest_rel([1, 2, 6], [3, 2.5, 7]).confidence_interval()
     assert [row["ni"] - row["ni_ci"], row["ni"] + row["ni_ci"]] == pytest.approx(expected)
 

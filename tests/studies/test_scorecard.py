@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from lib.project import claims, published
+from lib.report import statistics
 from lib.report.statistics import Check, differs, reaches, verdict
 from lib.studies import recorded, recorded_reviews, recorded_shoes
 from lib.studies.headline import headline
@@ -78,7 +79,7 @@ def test_the_front_pages_words_on_shoes_are_what_the_records_show():
     assert 0 < saved["saved"]["PPO from random weights", "rcr over rl"] < 1
     assert saved.eval("abs(saved) < saved_ci")["closest reading", "rcr over rl_naive"]
     assert (saved["saved"][:, "rl_naive over rl"].drop("closest reading") < 0).all()
-    gain = recorded.differences(recorded.unseen("zappos_supervised"), [("rcr", "rl")]).iloc[0]
+    gain = statistics.differences(recorded.unseen("zappos_supervised"), [("rcr", "rl")]).iloc[0]
     assert abs(gain["ni"]) < gain["ni_ci"]
     peaks = [
         recorded.frame(name, "curves")["lambda"].max() for name in ("zappos_supervised", "zappos_table1")
@@ -88,7 +89,7 @@ def test_the_front_pages_words_on_shoes_are_what_the_records_show():
 
 
 def test_the_front_page_compares_generators_at_one_alpha():
-    rows = recorded.over_seeds(recorded_reviews.frontier().query("alpha == 0.02"), "method")
+    rows = statistics.over_seeds(recorded_reviews.frontier().query("alpha == 0.02"), "method")
     best, rcr = (rows.set_index("method").loc[name] for name in ("best", "rcr"))
     assert abs(best.vr - rcr.vr) < best.vr_ci
     assert best.self_bleu4 + best.self_bleu4_ci < rcr.self_bleu4 - rcr.self_bleu4_ci
