@@ -10,7 +10,20 @@ from scipy import sparse
 
 from lib.errors import InputError
 from lib.imdp.pomdp import MAX_ENTRIES, Pomdp, check_entries, possible_pairs
-from lib.imdp.statements import ANY, NUMBER, SAME, START, LineError, Overrides, Statement, line_of, statements
+from lib.imdp.statements import (
+    ANY,
+    NUMBER,
+    SAME,
+    START,
+    Entries,
+    LineError,
+    Overrides,
+    Statement,
+    line_of,
+    one_by_one,
+    plain_numbers,
+    statements,
+)
 from lib.text import read_text
 
 MAX_BYTES = 200_000_000
@@ -67,7 +80,11 @@ class _PomdpFile:
                 raise entry.error(f"{entry.keyword}: must come before the first T:, O: or R:")
             if entry.keyword == "O" and self.is_mdp:
                 raise entry.error("this O: has no line `observations:` before it")
-            self._enter(entry)
+            if not isinstance(entry, Entries):
+                self._enter(entry)
+            elif not self._enter_all(entry):
+                for each in one_by_one(self.text, *entry.span):
+                    self._enter(each)
 
     def pomdp(self, max_entries: float | None) -> Pomdp:
         n_states, n_actions, n_seen = self.sizes.values()
@@ -226,10 +243,23 @@ class _PomdpFile:
             table.add([*index, *[ANY] * (len(rest) - 1), START], 1, place)
         elif word != "uniform":
             values = np.reshape(statement.numbers(first, math.prod(rest), key != "R"), rest)
-            for point, offset in zip(
-                np.argwhere(values).tolist(), np.flatnonzero(values).tolist(), strict=True
-            ):
-                table.add(index + point, values.flat[offset], place + offset)
+            points, offsets = np.argwhere(values), np.flatnonzero(values)
+            indices = np.column_stack([np.tile(index, (len(points), 1)), points])
+            table.add_all(indices, values.flat[offsets], place + offsets)
+
+    def _enter_all(self, entries: Entries) -> bool:
+        """False, with nothing entered, if any word is amiss or unusual."""
+        key, words, columns = entries.keyword, entries.words, []
+        step = len(AXES[key]) + 2
+        for first, axis in enumerate(AXES[key], 1):
+            names = words[first::step]
+            found = {name: self._find(name, axis) for name in set(names)}
+            if None in found.values():
+                return False
+            columns.append(np.fromiter(map(found.__getitem__, names), int, len(names)))
+        if (values := plain_numbers(words[step - 1 :: step], key != "R")) is not None:
+            self.tables[key].add_all(np.column_stack(columns), values, entries.places())
+        return values is not None
 
     def _values_follow(self, statement: Statement, first: int, n_given: int) -> bool:
         """Some programs write a colon before the values too. Where an index fits there, it is an index."""

@@ -4,6 +4,7 @@ import math
 import re
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
@@ -15,10 +16,15 @@ from lib.errors import InputError
 from lib.imdp.checks import MAX_REWARD
 
 HEAD = re.compile(
-    r"(?<![^\s])(discount|values|states|actions|observations|start\s+include|start\s+exclude|start|T|O|R)\s*:"
+    r"(discount|values|states|actions|observations|start\s+include|start\s+exclude|start|T|O|R)\s*:"
 )
 WORD = re.compile(r":|[+-]\s+[\d.][^\s:]*|[^\s:]+")  # a sign may stand apart from its number
 NUMBER = re.compile(r"[+-]?\s*(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+# Most of a large file is lines of one entry each. A run leaves out its last, which may go on below.
+ENTRY = r"(?:{0}[ \t]*+(?::[ \t]*+[^\s:]++[ \t]*+){{{1}}}[^\s:]++[ \t]*+\n(?={0}[ \t]*:))"
+RUN = re.compile("(?m)^(?:" + "|".join(ENTRY.format(*each) + "++" for each in ("T3", "O3", "R4")) + ")")
+MAX_PROBABILITY = 1.001
+MANY = 50  # numbers or lines, from which on they are quicker to read together
 WORDS_EACH = 2**32  # a place is a statement's offset times this, plus a word's number
 
 ANY = -1  # in place of an index: the wildcard *
@@ -53,15 +59,17 @@ class Statement:
         written = self.words[word]
         if not NUMBER.fullmatch(written) or not math.isfinite(value := float("".join(written.split()))):
             raise self.error(f"{written[:40]!r} stands where a number should", word)
-        if probability and not 0 <= value <= 1.001:
+        if probability and not 0 <= value <= MAX_PROBABILITY:
             raise self.error(f"the probability {written} is not between 0 and 1", word)
         if abs(value) > MAX_REWARD:
             raise self.error(f"{written[:40]} is beyond the limit of ±{MAX_REWARD:g}", word)
         return value
 
-    def numbers(self, first: int, count: int, probability: bool) -> list[float]:
+    def numbers(self, first: int, count: int, probability: bool) -> list[float] | np.ndarray:
         """All the words from `first` on."""
-        values = [self.number(word, probability) for word in range(first, len(self.words))]
+        together = plain_numbers(self.words[first:], probability) if count >= MANY else None
+        places = range(first, len(self.words))
+        values = [self.number(word, probability) for word in places] if together is None else together
         if len(values) != count:
             raise self.error(
                 f"this {self.keyword} needs {count:,} number{'s' * (count > 1)}, and has {len(values):,}"
@@ -69,20 +77,61 @@ class Statement:
         return values
 
 
+@dataclass(frozen=True, slots=True)
+class Entries(Statement):
+    """A run of lines with one entry each, and all their words less the colons."""
+
+    span: tuple[int, int]
+
+    def places(self) -> np.ndarray:
+        """Of each line's first word."""
+        lines = self.text[slice(*self.span)]
+        colons = np.flatnonzero(np.frombuffer(lines.encode("utf-32-le", "replace"), np.uint32) == ord(":"))
+        return (self.span[0] + colons[:: 4 if self.keyword == "R" else 3] + 1) * WORDS_EACH
+
+
+def plain_numbers(words: list[str], probability: bool) -> np.ndarray | None:
+    """None if any is amiss or unusual, and needs `Statement.number`."""
+    with suppress(ValueError):
+        values, written = np.fromiter(map(float, words), float, len(words)), "".join(words)
+        low, high = (0, MAX_PROBABILITY) if probability else (-MAX_REWARD, MAX_REWARD)
+        if written.isascii() and "_" not in written and ((values >= low) & (values <= high)).all():
+            return values
+    return None
+
+
 def statements(text: str) -> Iterator[Statement]:
-    text = re.sub(r"#.*", "", re.sub(r"\r\n?", "\n", text))
-    keyword, offset = "", 0
-    for head in chain(HEAD.finditer(text), [None]):
-        body = text[offset : head.start() if head else None]
+    text, done = re.sub(r"#.*", "", text.replace("\r\n", "\n").replace("\r", "\n")), 0
+    for run in RUN.finditer(text):
+        if run[0].count("\n") >= MANY:
+            yield from one_by_one(text, done, run.start())
+            yield Entries(text, run.start(), run[0][0], run[0].replace(":", " ").split(), run.span())
+            done = run.end()
+    yield from one_by_one(text, done, len(text))
+
+
+def one_by_one(text: str, start: int, end: int) -> Iterator[Statement]:
+    keyword, offset = "", start
+    for head in chain(HEAD.finditer(text, start, end), [None]):
+        # In the pattern, this test would keep the search from skipping over numbers.
+        if head and head.start() and not text[head.start() - 1].isspace():
+            continue
+        body = text[offset : head.start() if head else end]
         if head and keyword in ("T", "O", "R") and body.rstrip()[-1:] in ("", ":"):
             continue  # a state or an action that is named like a keyword
-        statement = Statement(text, offset, keyword, WORD.findall(body))
+        statement = Statement(text, offset, keyword, _words(body))
         if keyword:
             yield statement
         elif statement.words:
             raise statement.error(f"{statement.words[0][:40]!r} begins no statement of a POMDP file", 0)
         if head:
             keyword, offset = " ".join(head[1].split()), head.end()
+
+
+def _words(body: str) -> list[str]:
+    if len(body) > 1000 and not re.search(r"[+-]\s", body):  # a matrix, for which this is quicker
+        return body.replace(":", " : ").split()
+    return WORD.findall(body)
 
 
 def line_of(text: str, place: int) -> int:
@@ -112,6 +161,11 @@ class Overrides:
         self.indices.extend(index)
         self.values.append(value)
         self.places.append(place)
+
+    def add_all(self, indices: np.ndarray, values: np.ndarray, places: np.ndarray) -> None:
+        """`indices` is (rules, axes)."""
+        for kept, new in ((self.indices, indices), (self.values, values), (self.places, places)):
+            kept.frombytes(new.astype(kept.typecode).tobytes())
 
     def rules_at(self, points: np.ndarray) -> np.ndarray:
         """The last rule that covers each of `points` (axes, n). Time grows with rules plus points."""

@@ -277,7 +277,8 @@ def test_a_short_file_of_a_huge_model_is_refused_before_it_is_spelt_out(
 
 def test_the_time_limit_that_a_refusal_asks_for_is_enough(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(cassandra, "QUICK_ENTRIES", 0)
-    monkeypatch.setattr(cassandra, "ENTRIES_A_SECOND", 2)
+    monkeypatch.setattr("lib.imdp.answers.QUICK_ENTRIES", 0)
+    monkeypatch.setattr("lib.imdp.answers.ENTRIES_A_SECOND", 2)
     (tmp_path / "m.pomdp").write_text(HEAD + BODY)  # 9 pairs, 2 actions and 3 next states
     assert "--time-limit 27 or" in command(monkeypatch, capsys, tmp_path / "m.pomdp", "--time-limit", 26)[2]
     assert "optimal" in command(monkeypatch, capsys, tmp_path / "m.pomdp", "--time-limit", 27)[1]
@@ -314,3 +315,32 @@ def test_craams_model_has_its_known_policy():
     )
     assert (solution.value, solution.status) == (pytest.approx(12.735927, rel=2e-5), "optimal")
     assert solution.policy[:6].tolist() == [6, 1, 1, 2, 2, 2]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_lines_read_together_mean_what_they_do_one_by_one(seed, tmp_path, monkeypatch):
+    rng = np.random.default_rng(seed)
+    states = [f"é{s}" for s in range(8)]
+    lines = [f"T: {a} : {s} : {t} 0.125" for a in "01" for s in states for t in states]
+    lines += [f"O:*:{s}:{o}\t.5 " for s in states * 4 for o in "01"]
+    lines += [f"R: 1 : {rng.choice(states)} : * : {rng.integers(2)} {rng.normal():e}" for _ in range(80)]
+    lines += ["T: 0\n" + "0.125 " * 64] * (seed % 2)
+    slips = [".125 1", "1_0", "nan", "- 0.125", "+ 0.125", "0.5", "2", "", "x", "0.125\n3", "\n0.125", "٣"]
+    if seed >= 4:
+        at = rng.integers(len(lines))
+        slipped = lines[at].rsplit(maxsplit=1)[0] + " " + slips[seed % len(slips)]
+        lines[at] = slipped if seed < 36 else lines[at].replace("é", "e")
+    path = tmp_path / "long.pomdp"
+    header = f"discount: 0.9\nstates: {' '.join(states)}\nactions: 2\nobservations: 2\n"
+    path.write_text(header + "\n".join(lines), encoding="utf-8")
+
+    def outcome():
+        try:
+            pomdp = read_pomdp(path)
+        except InputError as error:
+            return str(error)
+        return pomdp.rows.toarray().tolist(), pomdp.Z.tolist(), pomdp.R.tolist()
+
+    together = outcome()
+    monkeypatch.setattr("lib.imdp.statements.MANY", 10**9)
+    assert together == outcome() and (seed >= 4 or not isinstance(together, str))
