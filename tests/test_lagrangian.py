@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from lib.lagrangian import Multiplier
-from lib.pid import PID
+from lib.lagrangian import PID, Multiplier
 
 
 def test_the_multiplier_follows_the_excess_cost_within_its_bounds():

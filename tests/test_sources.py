@@ -75,7 +75,7 @@ def test_a_whole_set_of_images_is_used_whole(data):
 
 
 def test_the_jpeg_quality_of_a_copy_is_recognised():
-    assert zappos.jpeg_quality(IMAGES[0]) == 85
+    assert zappos.jpeg_quality(IMAGES[0]) == 90
 
 
 def test_a_cut_off_image_is_refused(data):

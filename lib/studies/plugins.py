@@ -17,9 +17,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from lib.errors import InputError
-from lib.lagrangian import Multiplier
-from lib.pid import PID
-from lib.runs.fingerprint import OWN_CLASSES, code_fingerprint, fingerprint, imports
+from lib.lagrangian import PID, Multiplier
+from lib.runs.fingerprint import OWN_CLASSES, fingerprint, imports
 from lib.runs.grid import read_options
 from lib.studies.settings import Common, parameter
 
@@ -128,10 +127,8 @@ class Constrained(Common):
         return [name for name in names if name not in Multiplier.__dataclass_fields__]
 
     def _rules_class(self) -> type[Multiplier]:
-        if found := RULES.get(self.multiplier):
-            # A training stage does not import the rule, so its code would be missing from the cache's key.
-            OWN_CLASSES[found] = code_fingerprint(found.__module__)
-            return found
+        if self.multiplier in RULES:
+            return RULES[self.multiplier]
         own = load("multiplier", self.multiplier, f"{', '.join(RULES)} or module:Class")
         given = f"multiplier = {self.multiplier!r}"
         if not (isinstance(own, type) and issubclass(own, Multiplier)):
@@ -139,7 +136,7 @@ class Constrained(Common):
         if "__dataclass_fields__" not in vars(own):
             raise InputError(f"{given} needs the line @dataclass(frozen=True) above its class")
         if texts := sources(self.multiplier):  # a notebook's class has no file, and is never cached
-            OWN_CLASSES[own] = fingerprint(texts, code_fingerprint(PID.__module__))
+            OWN_CLASSES[own] = fingerprint(texts)
         return own
 
 

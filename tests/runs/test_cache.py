@@ -20,7 +20,7 @@ from lib.nets import build, minimise
 from lib.runs.cache import cached, cached_in_slices, entry
 from lib.runs.fingerprint import LIB, fingerprint, imported_modules
 from lib.runs.weights import cached_fit
-from lib.studies import yelp
+from lib.studies import plugins, yelp
 from lib.textgen import training
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
@@ -201,7 +201,7 @@ def test_code_that_is_changed_as_it_runs_neither_reads_nor_writes_stock_entries(
 
     patches = [
         (lagrangian.Multiplier, "updated", updated),
-        (yelp, "Multiplier", Multiplier),
+        (plugins, "RULES", {"gradient": Multiplier}),
         (yelp, "fit_generator", fit_generator),
     ]
     for _ in ("before the stock entry is there", "and after"):

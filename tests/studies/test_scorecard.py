@@ -73,19 +73,27 @@ def test_verdicts_follow_the_records(monkeypatch):
 
 def test_the_front_pages_words_on_shoes_are_what_the_records_show():
     """The paper's gap appears with its learner, is small with PPO, and vanishes where the penalty is idle."""
-    turns = headline().query("measure.str.startswith('Shoes')").set_index("method")
-    assert (turns.loc["RL", ["ours", "paper"]] > 2 * turns.loc["RCR", ["ours", "paper"]]).all()
-    saved = recorded_shoes.turns_saved().set_index(["reading", "pair"])
-    assert 0 < saved["saved"]["PPO from random weights", "rcr over rl"] < 1
-    assert saved.eval("abs(saved) < saved_ci")["closest reading", "rcr over rl_naive"]
-    assert (saved["saved"][:, "rl_naive over rl"].drop("closest reading") < 0).all()
+    turns = headline().query("measure.str.startswith('Turns')").set_index("method")
+    assert (turns.loc["plain RL", ["ours", "paper"]] > 2 * turns.loc["RCR", ["ours", "paper"]]).all()
+    saved = recorded_shoes.turns_saved().set_index(["pair", "reading"])
+    over_rl, over_naive = saved.loc["RCR over RL"], saved.loc["RCR over Naive"]
+    assert set(over_rl.query("saved <= saved_ci").index) == {"our learner", "supervised start"}
+    assert set(over_naive.query("saved > 1").index) == {"repeats in evaluation", "repeats in both"}
+    ours, theirs = (
+        rows["ni"]
+        for _, rows in recorded_shoes.budget()
+        .query("sessions == 100000")
+        .set_index("method")
+        .groupby("learner")
+    )
+    assert 0 < ours.rl - ours.rcr < 2 and ours.rl < theirs.rcr
+    assert theirs.rcr_rejection - 1 < theirs.rcr < theirs.rcr_penalty < theirs.rl
     gain = statistics.differences(recorded.unseen("zappos_supervised"), [("rcr", "rl")]).iloc[0]
     assert abs(gain["ni"]) < gain["ni_ci"]
     peaks = [
         recorded.frame(name, "curves")["lambda"].max() for name in ("zappos_supervised", "zappos_table1")
     ]
     assert peaks[0] < 0.01 and peaks[1] > 0.5
-    assert turns["ours"][["our best", "our best, new products"]].round(1).tolist() == [4.5, 8.9]
 
 
 def test_the_front_page_compares_generators_at_one_alpha():
