@@ -27,7 +27,7 @@ claims:
     kind: main
     evidence: ../07_table1_reproduction.ipynb#Finding-shoes
     says:
-      replicated: That is with the paper's own way of learning. A stronger learner needs the constraint much less.
+      replicated: That is with the paper's own way of learning. With a stronger learner, plain RL catches up and the gain vanishes.
     rule: beats
     test: >-
       rcr against rl on the unseen catalogue, in SR@10, SR@20, SR@30, NI and NV, under the closest reading (zappos_table1).

@@ -79,14 +79,9 @@ def test_the_front_pages_words_on_shoes_are_what_the_records_show():
     over_rl, over_naive = saved.loc["RCR over RL"], saved.loc["RCR over Naive"]
     assert set(over_rl.query("saved <= saved_ci").index) == {"our learner", "supervised start"}
     assert set(over_naive.query("saved > 1").index) == {"repeats in evaluation", "repeats in both"}
-    ours, theirs = (
-        rows["ni"]
-        for _, rows in recorded_shoes.budget()
-        .query("sessions == 100000")
-        .set_index("method")
-        .groupby("learner")
-    )
-    assert 0 < ours.rl - ours.rcr < 2 and ours.rl < theirs.rcr
+    final = recorded_shoes.budget().query("sessions == 100000").set_index("method")
+    ours, theirs = (rows["ni"] for _, rows in final.groupby("learner"))
+    assert abs(ours.rl - ours.rcr) < 0.5 and ours.rl < theirs.rcr
     assert theirs.rcr_rejection - 1 < theirs.rcr < theirs.rcr_penalty < theirs.rl
     gain = statistics.differences(recorded.unseen("zappos_supervised"), [("rcr", "rl")]).iloc[0]
     assert abs(gain["ni"]) < gain["ni_ci"]
