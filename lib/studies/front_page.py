@@ -4,7 +4,6 @@ import pandas as pd
 
 from lib.report.page import literal
 from lib.studies import recorded, recorded_reviews, scorecard
-from lib.studies.recorded import unseen
 
 
 def cards(claims: pd.DataFrame) -> str:
@@ -39,7 +38,7 @@ def _shoes() -> dict[str, str]:
     rl, naive, rcr = (table.loc["unseen", method] for method in ("rl", "rl_naive", "rcr"))
     rates = f"{rcr.sr10:.0%}, {rcr.sr20:.0%} and {rcr.sr30:.0%}"
     early = scorecard.early_training().groupby("method")["ni"].mean()
-    caps = unseen("zappos_lambda", "lambda_max").groupby("lambda_max")["ni"].mean()
+    caps = scorecard.by_cap().mean()
     dialogues, labels = scorecard.by_sets().groupby("case")["ni"].mean()
 
     def against(one: pd.Series, other: pd.Series) -> str:

@@ -158,9 +158,14 @@ def _lambda_settles(fall: float, tail: float, drift: float) -> list[Check]:
     return [Check(f"λ peaks at {peak:.2f}", falls), Check(f"it ends at {end.mean():.2f}", falls and steady)]
 
 
-def _lambda_max(share: float) -> list[Check]:
+def by_cap() -> pd.DataFrame:
+    """The turns with the penalty alone: a row for each seed, and a column for each cap on λ."""
     rows = unseen("zappos_lambda", "lambda_max").query("method == 'rcr_penalty' and lambda_max > 0")
-    turns = rows.pivot(index="seed", columns="lambda_max", values="ni")
+    return rows.pivot(index="seed", columns="lambda_max", values="ni")
+
+
+def _lambda_max(share: float) -> list[Check]:
+    turns = by_cap()
     low, *_, high = turns.columns
     helps = differs(f"turns saved from {low:g} to {high:g}:", turns[low] - turns[high], 1, ".2f")
     *earlier, last = -turns.mean().diff().dropna()
