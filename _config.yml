@@ -21,6 +21,7 @@ parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
 
 sphinx:
+  recursive_update: true # or our options for the theme would replace the repository's
   config:
     extensions: # Jupyter Book's own, less sphinx_thebe, whose script raises an error on every page
       [sphinx_togglebutton, sphinx_copybutton, myst_nb, jupyter_book, sphinx_external_toc, sphinx_book_theme,

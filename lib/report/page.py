@@ -86,7 +86,7 @@ def _table(head: list[str], body: list[list[str]]) -> str:
 
 
 def downloads(name: str, frame: pd.DataFrame, columns: Columns, caption: str, missing: str = "–") -> Shown:
-    """The table of `show`: as LaTeX for the package booktabs, and unrounded as CSV with each row's `note`."""
+    """The table of `show`: as LaTeX, and unrounded as CSV with each row's `note`."""
     tex = latex(frame, columns, caption, missing)
     numbers = frame.filter([*(f"{column}{suffix}" for column in columns for suffix in ("", "_ci")), "note"])
     links = (
@@ -97,12 +97,18 @@ def downloads(name: str, frame: pd.DataFrame, columns: Columns, caption: str, mi
 
 
 def latex(frame: pd.DataFrame, columns: Columns, caption: str, missing: str = "–") -> str:
-    """The table of `show`, for the package booktabs."""
+    """The table of `show`, for the packages booktabs and graphicx. It shrinks to fit the line."""
     words = pd.DataFrame({"": [caption]}).style.format(escape="latex").hide().hide(axis=1).to_string()
     tabular = formatted(frame, columns, missing).to_latex(index=False, escape=True)
-    tex = (
-        f"\\begin{{table}}\n\\caption{{{words.strip()}}}\n\\centering\\scriptsize\n{tabular}\\end{{table}}\n"
-    )
+    fitted = rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{tabular.strip()}}}"
+    lines = [
+        r"\begin{table}",
+        rf"\caption{{{words.strip()}}}",
+        r"\centering\scriptsize",
+        fitted,
+        r"\end{table}",
+    ]
+    tex = "\n".join(lines) + "\n"
     for sign, command in TEX.items():
         tex = tex.replace(sign, command)
     return tex

@@ -109,7 +109,8 @@ class Constrained(Common):
         if (known := self.known_options()) is not None:
             whose = " or ".join(dict.fromkeys([self.multiplier, *self.plugins]))
             _refuse_unknown(self.options or {}, known, whose)
-        _try_out(self.rule(alpha=0.5, step=0.1, cap=1.0), self.multiplier)
+        if self.multiplier != "gradient":
+            _try_out(self.rule(alpha=0.5, step=0.1, cap=1.0), self.multiplier)
         texts = [sources(name) or {name: ""} for name in self.plugins]
         return {module: text for each in texts for module, text in each.items()}
 

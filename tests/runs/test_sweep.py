@@ -232,7 +232,8 @@ def test_a_run_is_ours_whatever_the_users_kernels_and_temporary_folder(chapter, 
 
 
 def test_a_notebook_that_changes_lib_says_so_in_its_record(chapter, tmp_path):
-    table = run_here(chapter("study.Multiplier.updated = lambda self, cost: self"), tmp_path, n_steps=50)
+    patch = "from lib.lagrangian import Multiplier; Multiplier.updated = lambda self, cost: self"
+    table = run_here(chapter(patch), tmp_path, n_steps=50)
     assert table["code"].str.endswith("+patched").all()
     assert read_record(tmp_path / table["notebook"][0]).patched == ["lib.lagrangian.Multiplier.updated"]
 

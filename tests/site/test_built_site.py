@@ -203,7 +203,7 @@ def test_a_downloaded_table_says_what_made_each_row(visit, name):
 def test_the_latex_downloads_compile(visit, tmp_path):
     page = visit(CHAPTERS[6])
     tables = "".join(downloaded(page, f"{name}_table1.tex") for name in ("zappos", "imdp"))
-    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "paper.tex").write_text(preamble + tables + r"\end{document}", encoding="utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, check=True, capture_output=True)
     assert tables.count(r"\caption") == 2

@@ -11,9 +11,10 @@ from lib.errors import InputError
 from lib.project import RECORDS
 from lib.report import statistics
 from lib.runs.grid import points
-from lib.runs.notebooks import Record
+from lib.runs.notebooks import Notebook, Record
 from lib.runs.reproduce import Recipe, records_table
-from lib.studies import recorded, recorded_reviews, yelp, zappos
+from lib.studies import recorded, recorded_reviews, zappos
+from lib.studies.plan import settings_of
 
 ROWS = pd.DataFrame(
     {"method": list("aaabbb"), "seed": [0, 1, 2, 2, 1, 0], "ni": [1.0, 2, 6, 7, 2.5, 3], "ni_ci": 4.0}
@@ -65,9 +66,9 @@ def test_a_committed_table_is_whole_and_made_from_its_records(root, name):
 @pytest.mark.parametrize("name", [path.stem for path in sorted(RECORDS.glob("[zy]*.csv"))])
 def test_a_grid_asks_for_what_its_records_ran_whatever_the_defaults_have_become(root, name):
     recipe = Recipe.read(root / f"data/grids/{name}.yaml")
-    study = zappos if name.startswith("zappos") else yelp
+    study = settings_of(Notebook.read(root / "notebooks" / recipe.notebook))
     asked = [
-        (case, study.Settings(**point).model_dump(mode="json"))
+        (case, study(**point).model_dump(mode="json"))
         for case, grid in recipe.grids
         for point in points(grid)
     ]
