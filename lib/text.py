@@ -108,3 +108,9 @@ def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
         names = ", ".join(member.filename for member in members[:10])
         raise InputError(f"it is a zip of {len(members)} files; unpack it, and name one of them: {names}")
     return members[0]
+
+
+def in_columns(rows: list[list[str]]) -> list[str]:
+    """A line for each row, for a terminal."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

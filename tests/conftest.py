@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 
@@ -15,3 +17,13 @@ def root(pytestconfig):
 def empty_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("RECBOOK_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def mine(monkeypatch, tmp_path):
+    """Where a user's `mine.py` goes: in the current folder, and not yet imported."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("RECBOOK_STARTED_IN", raising=False)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    return tmp_path / "mine.py"

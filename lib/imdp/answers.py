@@ -14,6 +14,7 @@ from lib.imdp.model import Model, NeverEnds
 from lib.imdp.pomdp import MAX_ENTRIES, Pomdp, TooLarge, cross_product, with_memory
 from lib.imdp.randomized import solve_randomized
 from lib.imdp.solve import Solution, solve
+from lib.text import in_columns
 
 ENTRIES_A_SECOND = 500_000  # making a model cannot be cut short, so the time limit must leave room for it
 TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -138,8 +139,7 @@ def in_words(answer: dict[str, Any]) -> str:
     if answer["nodes"] > 1:
         rows = [["after", *(f"in node {node}" for node in range(answer["nodes"]))]]
         rows += [[seen, *map(_spelt, choices)] for seen, choices in answer["policy"].items()]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join([*lines, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)])
+        return "\n".join([*lines, *in_columns(rows)])
     word = {"mdp": "in", "pomdp": "after", "interpretable mdp": "on"}[answer["model"]]
     return "\n".join([*lines, *(f"{word} {seen}: {_spelt(each)}" for seen, each in answer["policy"].items())])
 

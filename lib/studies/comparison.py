@@ -19,6 +19,7 @@ from lib.runs.notebooks import Notebook, Record
 from lib.runs.sweep import flat
 from lib.studies.recorded import session_scores
 from lib.tables import write_table
+from lib.text import in_columns
 
 MAIN = {  # each study's scores for the short table, with their formats
     "background": {"reward": ".4f", "cost": ".4f"},
@@ -46,10 +47,8 @@ class Comparison:
 
     def text(self) -> str:
         cells = page.formatted(self.table, self.columns).replace("\u00a0", " ", regex=True)
-        lines = [list(cells), *cells.to_numpy().tolist()]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-        return "\n".join([*padded, "", self.caption])
+        lines = in_columns([list(cells), *cells.to_numpy().tolist()])
+        return "\n".join([*lines, "", self.caption])
 
     def write(self, folder: Path) -> list[Path]:
         """It replaces only an earlier comparison."""

@@ -50,14 +50,16 @@ def play_own_agent(
     kit = Kit(
         task.perception, unseen, training, seen, world.reader, settings.k, settings.seed, settings, options
     )
-    named = factorys_options(name) or ()
-    keywords = {key: value for key, value in options.items() if key in named or _takes_any(name)}
+    factory = _factory(name)
+    signature = inspect.signature(factory)
+    named = list(signature.parameters)[1:]
+    keywords = {key: value for key, value in options.items() if key in named or _takes_any(signature)}
     try:
-        inspect.signature(_factory(name)).bind(kit, **keywords)
+        signature.bind(kit, **keywords)
     except TypeError as error:
         raise InputError(f"{name}(kit, **{keywords}) is how an agent is made, but it says: {error}") from None
     with seeded(settings.seed, settings.torch_device):
-        agent = _factory(name)(kit, **keywords)
+        agent = factory(kit, **keywords)
     if not (hasattr(agent, "begin") and hasattr(agent, "recommend")):
         raise InputError(f"agent = {name!r} gave {agent!r}, and an agent has the methods begin and recommend")
     return play_sessions(agent, task, settings.sessions), pd.DataFrame(kit.curve)
@@ -65,14 +67,13 @@ def play_own_agent(
 
 def factorys_options(name: str) -> set[str] | None:
     """Its parameters after the kit. None if it names none, and so may read any from `kit.options`."""
-    named = list(inspect.signature(_factory(name)).parameters)[1:]
-    return set(named) if named and not _takes_any(name) else None
+    signature = inspect.signature(_factory(name))
+    named = list(signature.parameters)[1:]
+    return set(named) if named and not _takes_any(signature) else None
 
 
-def _takes_any(name: str) -> bool:
-    return any(
-        each.kind is each.VAR_KEYWORD for each in inspect.signature(_factory(name)).parameters.values()
-    )
+def _takes_any(signature: inspect.Signature) -> bool:
+    return any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
 
 
 def _factory(name: str) -> Callable[..., Agent]:

@@ -49,12 +49,15 @@ def remarks() -> dict[str, str]:
     printed, anchored = recorded_reviews.as_printed(), recorded.frame("yelp_table2")
     outside = printed.groupby("method")["vr_outside"].mean()
 
+    saved = recorded_shoes.turns_saved()
+
     def size(pair: str) -> str:
         one, other = recorded_shoes.PAIRS[pair]
         ours, theirs = (1 - ni[one] / ni[other] for ni in (turns, papers))
+        readings = _readings(saved[saved["pair"] == pair])
         checks = _beats(unseen("zappos_supervised"), one, other, *TABLE_1)
         return (
-            f"That is {ours:.0%} fewer turns (the paper: {theirs:.0%}).{BREAK}{_readings(pair)}{BREAK}"
+            f"That is {ours:.0%} fewer turns (the paper: {theirs:.0%}).{BREAK}{readings}{BREAK}"
             "With our learner after a supervised start (zappos_supervised), the five scores give "
             f"“{verdict('beats', checks)}”: {checks[TABLE_1.index('ni')].finding}."
         )
@@ -84,9 +87,8 @@ def remarks() -> dict[str, str]:
     }
 
 
-def _readings(pair: str) -> str:
-    """Under which the first method of the pair needs clearly fewer turns, or clearly more."""
-    rows = recorded_shoes.turns_saved().query("pair == @pair")
+def _readings(rows: pd.DataFrame) -> str:
+    """Under which the first method of a pair needs clearly fewer turns, or clearly more."""
     groups = {
         "Clearly fewer turns": "saved > saved_ci",
         "No clear difference": "abs(saved) <= saved_ci",

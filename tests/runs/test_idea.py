@@ -41,13 +41,9 @@ class Lost(Multiplier):
 
 
 @pytest.fixture
-def page(root, tmp_path, monkeypatch):
+def page(root, mine):
     text = (root / "book/manual/idea.md").read_text()
-    (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1] + MISTAKES)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("RECBOOK_STARTED_IN", raising=False)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    mine.write_text(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1] + MISTAKES)
     return text
 
 

@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-import sys
 import sysconfig
 
 import numpy as np
@@ -38,13 +37,9 @@ def checking(kit):
 
 
 @pytest.fixture
-def examples(root, tmp_path, monkeypatch):
+def examples(root, mine):
     chat, agent = re.findall(r"```python\n(.*?)```", (root / "book/manual/shoes.md").read_text(), re.DOTALL)
-    (tmp_path / "mine.py").write_text(agent + MORE_FACTORIES)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("RECBOOK_STARTED_IN", raising=False)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    mine.write_text(agent + MORE_FACTORIES)
     return chat
 
 
