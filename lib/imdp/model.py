@@ -26,6 +26,7 @@ from lib.imdp.clock import FOREVER, Clock
 
 ALWAYS_DENSE, ALWAYS_FACTORED = 150, 2000  # hubs
 SWEEP_EVERY = 8  # rounds of policy iteration, which together take about as long as a sweep
+LOOKAHEAD = 4  # Bellman updates between two rounds
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -37,8 +38,13 @@ class Chain:
     """P_π = moves @ spread, discount included. Systems are solved over the hubs, which may be far fewer."""
 
     def __init__(self, moves: sparse.csr_array, spread: sparse.csr_array) -> None:
+        direct = spread is _identity(moves.shape[1])
+        if not direct and moves.shape[1] > ALWAYS_DENSE:
+            entered = np.bincount(moves.indices, minlength=moves.shape[1]) > 0
+            if 0 < entered.mean() < 0.75:  # the other hubs bear on nothing
+                moves, spread = moves[:, entered], spread[entered]
         self.moves, self.spread = moves, spread
-        self.loop = moves if spread is _identity(moves.shape[1]) else spread @ moves  # (hubs, hubs)
+        self.loop = moves if direct else spread @ moves  # (hubs, hubs)
 
     def values(self, reward: np.ndarray) -> np.ndarray:
         """(I - P_π)⁻¹ reward, for a vector or for each column."""
@@ -240,23 +246,27 @@ class Model:
         reward: np.ndarray | None = None,
         clock: Clock = FOREVER,
     ) -> Clairvoyant:
-        """By policy iteration from a `guess` at the values, with fewer actions or another reward if given."""
+        """By policy iteration from a `guess` at the hubs' values, with any fewer actions or other reward."""
         states = np.arange(len(self.r))
         mask = (self.allowed if allowed is None else allowed)[self.theta]
         r = np.where(mask, self.r if reward is None else reward, -np.inf)
-        actions = (r if guess is None else r + self.later(guess)).argmax(1)
+        actions = (r if guess is None else self._ahead(r, r + (self.moves @ guess).reshape(r.shape))).argmax(
+            1
+        )
         tried = set()  # with a discount near 1, rounding could lead in a circle
         while True:
             tried.add(hash(actions.tobytes()))
             chain = self.chain(actions)
             values = chain.values(r[states, actions])
-            q = r + self.later(values)
-            better = q.max(1) > q[states, actions] + 1e-13 * np.abs(values).max()
-            choice = q
-            if len(tried) % SWEEP_EVERY == 0 and better.any():
-                choice = r + self.later(self._swept(r, values, better, clock))
-                better = choice.max(1) > choice[states, actions] + 1e-13 * np.abs(values).max()
-            improved = np.where(better, choice.argmax(1), actions)
+            q, noise = r + self.later(values), 1e-13 * np.abs(values).max()
+            improved, better = actions, _greatest(q) > q[states, actions] + noise
+            if better.any():
+                if len(tried) % SWEEP_EVERY:
+                    choice = self._ahead(r, q)
+                else:
+                    choice = r + self.later(self._swept(r, values, better, clock))
+                better = _greatest(choice) > choice[states, actions] + noise
+                improved = np.where(better, choice.argmax(1), actions)
             if hash(improved.tobytes()) in tried or not clock.left:
                 return Clairvoyant(actions, chain, values, q - q[states, actions, None])
             actions = improved
@@ -279,6 +289,12 @@ class Model:
         checks.check_shape("theta", self.theta.shape, {"states,": (n_states,)})
         n_seen = max(len(self.allowed), 1) if self.allowed.ndim == 2 else 1
         checks.check_shape("allowed", self.allowed.shape, {"observations, actions": (n_seen, n_actions)})
+
+    def _ahead(self, r: np.ndarray, q: np.ndarray) -> np.ndarray:
+        """(states, actions): `q` after a few Bellman updates, which are far cheaper than a round."""
+        for _ in range(LOOKAHEAD):
+            q = r + self.later(_greatest(q))
+        return q
 
     def _swept(self, r: np.ndarray, values: np.ndarray, gaining: np.ndarray, clock: Clock) -> np.ndarray:
         """Higher values, by Bellman updates in place, from the `gaining` states back to those before them.
@@ -372,6 +388,11 @@ class _Sources:
 
     def __getitem__(self, column: int) -> list[int]:
         return self.links.indices[self.links.indptr[column] : self.links.indptr[column + 1]].tolist()
+
+
+def _greatest(q: np.ndarray) -> np.ndarray:
+    """`q.max(1)`, which is several times as slow for short rows."""
+    return np.ascontiguousarray(q.T).max(0)
 
 
 @lru_cache(8)

@@ -12,12 +12,13 @@ import pulp
 from numpy.typing import ArrayLike
 
 from lib.errors import InputError
+from lib.imdp.branching import branch_and_bound
 from lib.imdp.checks import as_array, as_number
 from lib.imdp.clock import Clock, OutOfTime, one_thread
 from lib.imdp.formulations import lp_4_1
 from lib.imdp.milp import check_size, run_milp
 from lib.imdp.model import Model
-from lib.imdp.search import Best, Moment, branch_and_bound, restarts
+from lib.imdp.search import Best, Moment, restarts
 
 MAX_POLICIES = 1_000_000  # that brute force tries
 

@@ -18,7 +18,7 @@ from lib.imdp.cassandra import read_pomdp
 
 FILES = sorted(Path(os.environ.get("RECBOOK_DATA", "no data")).resolve().glob("pomdp/*"))
 PAYNT = os.environ.get("PAYNT_PYTHON")
-pytestmark = [pytest.mark.benchmark, pytest.mark.skipif(not PAYNT, reason="needs PAYNT_PYTHON")]
+pytestmark = pytest.mark.benchmark
 
 
 def run(*command):
@@ -45,22 +45,46 @@ def spelt_out(pomdp):
     )
 
 
-@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
-def test_at_least_paynts_value(path, tmp_path):
-    ours = [Path(sysconfig.get_path("scripts"), "recbook"), "solve", "--json", "--time-limit", "10"]
-    done, seconds = run(*ours, path)
-    if discount := 0.95 if "--discount" in done.stderr else None:
-        done, seconds = run(*ours, path, "--discount", str(discount))
-    answer, pomdp = json.loads(done.stdout), read_pomdp(path, discount)
+def ours(path, nodes):
+    command = [Path(sysconfig.get_path("scripts"), "recbook"), "solve", path, "--json", "--time-limit", "10"]
+    done, seconds = run(*command, "--nodes", str(nodes))
+    if "--discount" in done.stderr:
+        done, seconds = run(*command, "--nodes", str(nodes), "--discount", "0.95")
+    return json.loads(done.stdout), seconds
 
-    (tmp_path / "model.pomdp").write_text(spelt_out(pomdp))
-    options = "--sketch model.pomdp --fsc-memory-size 1 --precision 1e-9 --timeout 60"
-    peer, peer_seconds = run(PAYNT, "-m", "paynt", tmp_path, *options.split())
+
+def paynts(folder, nodes):
+    """No value counts as the worst."""
+    options = f"--sketch model.pomdp --fsc-memory-size {nodes} --precision 1e-9 --timeout 60"
+    peer, seconds = run(PAYNT, "-m", "paynt", folder, *options.split())
     assert peer.returncode == 0, peer.stderr
-    theirs, sign = float(re.search(r"satisfiability: +: (\S+)", peer.stdout)[1]), -1 if pomdp.costs else 1
-    print(
-        f"\n{path.name}: {answer['value']:.6f}, bound {answer['bound']:.6f}, {answer['status']},",
-        f"{seconds:.1f} s; PAYNT {sign * theirs:.6f}, {peer_seconds:.1f} s",
-        end="",
-    )
-    assert theirs - 1e-5 * abs(theirs) - 1e-6 <= sign * answer["value"] <= sign * answer["bound"]
+    found = re.search(r"satisfiability: +: (\S+)", peer.stdout)
+    return float(found[1]) if found else -np.inf, seconds
+
+
+@pytest.mark.skipif(not PAYNT, reason="needs PAYNT_PYTHON")
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
+def test_at_least_paynts_value_with_as_many_nodes(path, tmp_path):
+    answers = {nodes: ours(path, nodes) for nodes in (1, 2, 3)}
+    pomdp = read_pomdp(path, answers[1][0]["discount"])
+    (tmp_path / "model.pomdp").write_text(spelt_out(pomdp))
+    sign, theirs, behind = -1 if pomdp.costs else 1, -np.inf, []
+    for nodes, (answer, seconds) in answers.items():
+        value, peer_seconds = paynts(tmp_path, nodes)
+        theirs = max(theirs, value)  # PAYNT often does better with fewer nodes, which it may leave unused
+        print(
+            f"\n{path.name}, {nodes}: {answer['value']:.6f}, bound {answer['bound']:.6f},",
+            f"{answer['status']}, {seconds:.1f} s; PAYNT {sign * value:.6f}, {peer_seconds:.1f} s",
+            end="",
+        )
+        if not theirs - 1e-5 * abs(theirs) - 1e-6 <= sign * answer["value"] <= sign * answer["bound"]:
+            behind.append(nodes)
+    assert not behind
+
+
+@pytest.mark.skipif(not FILES, reason="needs RECBOOK_DATA")
+@pytest.mark.parametrize(("name", "nodes", "aim"), [("tiger.95", 5, 19.3), ("hallway", 10, 0.9)])
+def test_larger_controllers(name, nodes, aim):
+    answer, seconds = ours(FILES[0].with_name(f"{name}.POMDP"), nodes)
+    print(f"\n{name}, {nodes}: {answer['value']:.4f}, {seconds:.1f} s", end="")
+    assert answer["value"] >= aim

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lib.imdp import search
+from lib.imdp import branching
 from lib.imdp.clock import Clock
 from lib.imdp.examples import random_model
 from lib.imdp.model import Model
@@ -14,14 +14,14 @@ def shop(seed, n_products):
     return invent_customers(np.random.default_rng(seed), n_products=n_products)
 
 
-@pytest.mark.parametrize("waiting", [0, search.MAX_WAITING])
+@pytest.mark.parametrize("waiting", [0, branching.MAX_WAITING])
 @pytest.mark.parametrize("seed", range(30))
 def test_branch_and_bound_alone_finds_the_optimum_from_a_poor_start(monkeypatch, seed, waiting):
-    monkeypatch.setattr(search, "MAX_WAITING", waiting)
+    monkeypatch.setattr(branching, "MAX_WAITING", waiting)
     model = random_model(seed) if seed % 3 else shop(seed, 4).model()
     best = Best(model, Clock())
     best.offer(model.allowed.argmax(1))
-    list(search.branch_and_bound(best))
+    list(branching.branch_and_bound(best))
     assert best.proved
     assert best.value == pytest.approx(brute_force(model).value, rel=1e-6, abs=1e-9 * best.unit)
 
