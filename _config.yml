@@ -41,9 +41,14 @@ sphinx:
       papersize: a4paper
       extraclassoptions: oneside
       figure_align: H
+      fncychap: ""
+      tableofcontents: \sphinxtableofcontents\markboth{}{}
       sphinxsetup: hmargin=2cm, vmargin=2.2cm
       preamble: |
         \newenvironment{sphinxVerbatimInput}{}{} \newenvironment{sphinxVerbatimOutput}{}{}
         \AtBeginEnvironment{tabulary}{\footnotesize} \AtBeginEnvironment{longtable}{\footnotesize}
+        % The references stay in the chapter that has their heading.
+        \renewenvironment{sphinxthebibliography}[1]
+          {\def\chapter##1##2{}\begin{thebibliography}{#1}}{\end{thebibliography}}
     html_theme_options:
       navbar_persistent: [] # or there are two search boxes

@@ -22,7 +22,7 @@ MOVE = (  # in the element itself, as JupyterLab has none of the site's scripts
     "frames.forEach((frame, at) => frame.hidden = at != this.value);"
     "this.setAttribute('aria-valuetext', frames[this.value].firstChild.textContent)"
 )
-CARDS_IN_A_ROW = 4  # on paper
+CARDS_IN_A_ROW = 5  # on paper
 MAX_TICKS = 11  # that are named under a control
 
 

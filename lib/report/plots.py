@@ -404,3 +404,5 @@ def growth(times: pd.DataFrame) -> None:
         ax.locator_params("x", integer=True)
         if ax.lines:
             ax.legend()
+        else:
+            ax.set(xticks=[], xlabel="", title=f"{title}: none drawn")

@@ -85,7 +85,8 @@ def _adapt_to_paper(app: Sphinx, tree: nodes.document, page: str) -> None:
 def _fit_to_page(table: nodes.table) -> None:
     """Left to itself, Sphinx either wraps a table's cells or breaks it across pages, but never both."""
     rows = [[cell.astext() for cell in row.children] for row in table.findall(nodes.row)]
-    if len(rows) > 20 or len(table.astext()) > 2000:
+    is_large = len(rows) > 20 or max(len("".join(row)) for row in rows) > 100
+    if is_large and not table.next_node(nodes.image):
         table["classes"] += ["longtable", "colwidths-given"]
         for column, texts in zip(table.findall(nodes.colspec), zip(*rows, strict=True), strict=True):
             longest_word = max(map(len, " ".join(texts).split(" ")))

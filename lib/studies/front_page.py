@@ -14,9 +14,9 @@ def cards(claims: pd.DataFrame) -> str:
             f'<div class="claim {claim.verdict.replace(" ", "-")}">',
             f'<span class="verdict">{claim.marked}</span> **{literal(claim.claim)}**',
             f"- *The paper ({claim.where}):* {literal(claim.theirs)}."
-            + (f"\n- *Ours:* {literal(ours.get(claim.id, claim.found))}." if claim.found else ""),
+            + (f"\n- *Ours:* {literal(ours.get(claim.id, claim.found))}." if claim.found else "")
             # A sentence was written for one verdict, and other records may give another.
-            f"{literal(claim.says.get(claim.verdict, ''))} [Evidence]({claim.evidence})",
+            + f"\n- {literal(claim.says.get(claim.verdict, ''))} [Evidence]({claim.evidence})",
             "</div>",
         ]
         texts.append("\n\n".join(lines))

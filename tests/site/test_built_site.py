@@ -120,7 +120,7 @@ def test_solutions_are_folded_and_have_run(visit):
 
 
 @pytest.mark.parametrize("name", CHAPTERS[:6])
-def test_no_equation_or_listing_is_clipped_or_wrapped_on_a_laptop(visit, name):
+def test_equations_fit_a_phone_and_listings_a_laptop(visit, name):
     page = visit(name)
     page.set_viewport_size(LAPTOP)
     page.add_style_tag(content="div.highlight pre { white-space: pre !important }")
@@ -128,6 +128,8 @@ def test_no_equation_or_listing_is_clipped_or_wrapped_on_a_laptop(visit, name):
     assert shown.count() > 5
     too_wide = "all => all.filter(e => e.scrollWidth > e.clientWidth + 2).map(e => e.textContent)"
     assert shown.evaluate_all(too_wide) == []
+    page.set_viewport_size(PHONE)
+    assert page.locator("article div.math mjx-container:visible").evaluate_all(too_wide) == []
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
