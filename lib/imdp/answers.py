@@ -1,6 +1,7 @@
 """`recbook solve`: from a file and the command's options to an answer, by the file's own names."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,7 +65,8 @@ def _of_table(question: Question, clock: Clock) -> dict[str, Any]:
     solution = _solved(read.model, question, clock)
     policy = dict(zip(read.observations, _choices(solution, read.actions), strict=False))
     kind = "interpretable mdp" if question.observations else "mdp"
-    return _facts(solution, question, kind, read.model.discount) | {"first_action": None, "policy": policy}
+    facts = _facts(solution, question, kind, read.model.discount)
+    return facts | {"first_action": None, "policy": policy, "ends": read.ends}
 
 
 def _of_pomdp(question: Question, clock: Clock) -> dict[str, Any]:
@@ -134,6 +136,8 @@ def in_words(answer: dict[str, Any]) -> str:
     if answer["value"] is None:
         return f"no policy was found ({status}); {limit}"
     lines = [f"{objective} {answer['value']:.7g} ({status}); {limit}"]
+    if ends := answer.get("ends"):
+        lines.append(f"it ends in: {textwrap.shorten(', '.join(ends), 200)}")
     if answer["model"] == "pomdp":
         lines.append(f"first: {_spelt(answer['first_action'])}")
     if answer["nodes"] > 1:

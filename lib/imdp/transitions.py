@@ -1,6 +1,7 @@
 """An interpretable MDP from tables: its transitions, and each state's observation and chance of starting."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from lib.amounts import amounts
 from lib.errors import InputError
 from lib.imdp.cassandra import MAX_NAMES, ROUNDING
 from lib.imdp.model import Model
@@ -30,6 +32,7 @@ class NamedModel:
     model: Model
     actions: list[str]
     observations: list[str]  # of the states that have actions; the model has one more, for the rest
+    ends: list[str]  # those other states
 
 
 def read_mdp(path: Path, observations: Path | None, start: Path | None, discount: float | None) -> NamedModel:
@@ -43,6 +46,12 @@ def read_mdp(path: Path, observations: Path | None, start: Path | None, discount
         if len(names) > MAX_NAMES[axis]:
             raise InputError(f"{path} has {len(names):,} {axis}, and the limit is {MAX_NAMES[axis]:,}")
     check_entries(f"{path}: the table of states and actions", n_rows := len(states) * len(actions))
+
+    ends = states[len(acting) :]
+    if len(slips := ends[_loosely(ends).isin(_loosely(acting))]):
+        raise InputError(
+            f"{path}: the next state {slips[0]} has no rows, but one of nearly its name has"
+        )
 
     sums = rows.groupby(["state", "action"])["probability"].transform("sum")
     for line, row in rows[(sums - 1).abs() > ROUNDING].head(1).iterrows():
@@ -71,7 +80,12 @@ def read_mdp(path: Path, observations: Path | None, start: Path | None, discount
     p0 = p0.reindex(states, fill_value=0).to_numpy() / p0.sum()
     at_the_end = np.arange(len(actions)) == 0
     model = Model(P, r, p0, theta, np.vstack([allowed, at_the_end]), discount)
-    return NamedModel(model, list(actions), list(allowed.index))
+    return NamedModel(model, list(actions), list(allowed.index), list(ends))
+
+
+def _loosely(names: pd.Index) -> pd.Index:
+    """A slip in a next state's name would silently end the process there."""
+    return names.str.casefold().str.replace(r"\s|\.0*$", "", regex=True)
 
 
 def _naturally(names: pd.Index) -> pd.Index:
@@ -105,10 +119,13 @@ def _read(path: Path, *roles: str) -> pd.DataFrame:
         if rows.empty:
             raise InputError("it has no rows")
         for role in roles:
-            written = rows[role].fillna("")
+            rows[role] = written = rows[role].fillna("").str.normalize("NFKC")
             is_bad = written == ""
             if role in ("probability", "reward"):
                 rows[role] = pd.to_numeric(written, errors="coerce").astype(float)
+                if rows[role].isna().any():
+                    with suppress(InputError):  # the line is named below
+                        rows[role] = amounts(written, role)
                 is_bad = ~np.isfinite(rows[role]) | ((rows[role] < 0) & (role == "probability"))
             if is_bad.any():
                 raise InputError(f"line {is_bad.idxmax()} has {written[is_bad.idxmax()]!r} as its {role}")

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from lib.amounts import amounts
 from lib.errors import InputError
 from lib.shop.clickstream import LONG_GAP, Clickstream, pair_numbers
-from lib.shop.columns import NO_PRODUCT, NO_VALUE, Layout, amounts, columns_for, names_an_event
+from lib.shop.columns import NO_PRODUCT, NO_VALUE, Layout, columns_for, names_an_event
 from lib.shop.fit import popularity
 from lib.shop.products import MAX_PRODUCTS
 from lib.shop.times import read_times

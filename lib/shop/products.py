@@ -11,8 +11,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from lib.amounts import amounts
 from lib.errors import InputError
-from lib.shop.columns import NAMES, NO_PRODUCT, NO_VALUE, amounts, columns_for, plain
+from lib.shop.columns import NAMES, NO_PRODUCT, NO_VALUE, columns_for, plain
 from lib.tables import Table, open_table
 
 MAX_PRODUCTS = 1_000_000

@@ -105,6 +105,7 @@ def test_tables_give_the_best_of_all_policies(tables):
     [
         ("mdp.csv", "reward", "prize", "mdp.csv: it needs one column named reward"),
         ("mdp.csv", "s0,0,0,s1,", "s0,1,0,s1,", "line 2: the rows of state s0 and action 0 sum to"),
+        ("mdp.csv", "s0,0,0,s1,", "s0,0,0,S1,", "next state S1 has no rows, but one of"),
         ("seen.csv", "s3;y\n", "", "gives state s3 no observation"),
         ("seen.csv", "s3;y", "s2;y", "line 5: state s2 is given twice"),
         ("start.csv", "s1", "s9", "line 2: state s9 is in no transition"),
@@ -116,6 +117,14 @@ def test_a_fault_in_a_table_is_named(tables, tmp_path, file, old, new, message):
     (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         solved(*OPTIONS)
+
+
+def test_a_decimal_comma_changes_nothing_and_a_state_with_no_rows_is_named(tables, tmp_path):
+    clean, file = solved(*OPTIONS, "--json"), tmp_path / "mdp.csv"
+    file.write_text(file.read_text().replace(",", ";").replace(".", ","))
+    assert solved(*OPTIONS, "--json") == clean
+    file.write_text(file.read_text().replace("s0;0;0;s1;", "s0;0;0;sl;"))
+    assert "sl" in set(solved(*OPTIONS, "--json")["ends"]) - set(clean["ends"])
 
 
 def test_chance_helps_in_the_papers_example(tmp_path, monkeypatch):

@@ -3,8 +3,8 @@ import random
 import pandas as pd
 import pytest
 
+from lib.amounts import amounts
 from lib.errors import InputError
-from lib.shop.columns import amounts
 
 
 @pytest.mark.parametrize(
