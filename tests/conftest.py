@@ -8,6 +8,14 @@ def no_real_data(monkeypatch):
     monkeypatch.delenv("RECBOOK_DATA", raising=False)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def none_for_a_modules_fixtures(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.path.parent.name != "benchmarks":
+            patch.delenv("RECBOOK_DATA", raising=False)
+        yield
+
+
 @pytest.fixture
 def root(pytestconfig):
     return pytestconfig.rootpath

@@ -128,11 +128,11 @@ claims:
     theirs: little is gained beyond 0.05
     evidence: shoes.ipynb#The-cap-on-the-multiplier
     says:
-      partly: With a stronger learner than the paper's, a higher cap helps, and still does at the highest that we tried.
+      not replicated: Our means have the paper's shape, but three seeds are too few to confirm it. That is a limit of our record, and no evidence against the claim.
     rule: holds
     test: >-
-      The caps' values depend on the reward's scale, so the shape is tested (zappos_lambda: PPO from random weights, without rejection).
-      The interval of NI at the lowest cap above 0, less NI at the highest, lies above 0.
+      The caps' values depend on the reward's scale, so the shape is tested (zappos_lambda: the closest reading for 40,000 sessions, without rejection).
+      The interval of NI at the lowest cap, less NI at the highest, lies above 0.
       That is so, and the last step between caps saves less than {share:.0%} as many turns as the best earlier step.
     afterwards: The rule asked for the paper's value of 0.05 too, until curves with our own learner had been seen.
     limits: { share: 0.5 }

@@ -49,9 +49,7 @@ def read_mdp(path: Path, observations: Path | None, start: Path | None, discount
 
     ends = states[len(acting) :]
     if len(slips := ends[_loosely(ends).isin(_loosely(acting))]):
-        raise InputError(
-            f"{path}: the next state {slips[0]} has no rows, but one of nearly its name has"
-        )
+        raise InputError(f"{path}: the next state {slips[0]} has no rows, but one of nearly its name has")
 
     sums = rows.groupby(["state", "action"])["probability"].transform("sum")
     for line, row in rows[(sums - 1).abs() > ROUNDING].head(1).iterrows():

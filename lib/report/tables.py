@@ -1,6 +1,7 @@
 """Headings and formats of the papers' tables, for `page.show`."""
 
 METHOD = {"method": ("method", "")}
+EXCESS = {"excess": ("mean cost above α ↓", ".3f")}
 
 ZAPPOS = {
     **METHOD,

@@ -6,6 +6,7 @@ import pandas as pd
 
 from lib.errors import InputError
 from lib.project import RECORDS
+from lib.report.statistics import differences, over_seeds
 from lib.runs.notebooks import Record
 from lib.runs.reproduce import read_records
 
@@ -44,6 +45,20 @@ def session_scores(record: Record) -> pd.DataFrame:
     lists = pd.DataFrame(record.extras.get("sessions", []), columns=["method", "catalogue", "ni", "nv"])
     rows = lists.explode(["ni", "nv"]).astype({"ni": int, "nv": int})
     return rows.assign(session=rows.groupby(level=0).cumcount()).reset_index(drop=True)
+
+
+def by_rule(name: str) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Of a record whose cases are rules for λ: the means, their differences from the paper's, and the curves.
+
+    `excess` is how far the cost lay above α, as a mean over training.
+    """
+    curves = frame(name, "curves", "case", "alpha")
+    excess = (curves["cost"] - curves["alpha"]).clip(lower=0).groupby([curves["case"], curves["seed"]]).mean()
+    runs = frame(name, "metrics", "case").join(excess.rename("excess"), on=["case", "seed"])
+    runs = runs.assign(method=runs["case"]).sort_values("case", key=lambda cases: cases.str.lower())
+    pairs = [(rule, "gradient") for rule in runs["case"].unique() if rule != "gradient"]
+    in_order = curves.set_index("case").loc[runs["case"].unique()].reset_index(names="arm")
+    return over_seeds(runs, "method"), differences(runs, pairs), in_order
 
 
 def rules_table() -> pd.DataFrame:

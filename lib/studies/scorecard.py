@@ -162,8 +162,7 @@ def _lambda_settles(fall: float, tail: float, drift: float) -> list[Check]:
 
 def by_cap() -> pd.DataFrame:
     """The turns with the penalty alone: a row for each seed, and a column for each cap on λ."""
-    rows = unseen("zappos_lambda", "lambda_max").query("method == 'rcr_penalty' and lambda_max > 0")
-    return rows.pivot(index="seed", columns="lambda_max", values="ni")
+    return unseen("zappos_lambda", "lambda_max").pivot(index="seed", columns="lambda_max", values="ni")
 
 
 def _lambda_max(share: float) -> list[Check]:
