@@ -11,6 +11,7 @@ dependencies:
   - highspy>=1.11
   - huggingface_hub>=0.30
   - ipykernel>=6.29
+  - ipywidgets>=8
   - joblib>=1.4
   - jupyter-book>=1,<2
   - jupyterlab>=4
@@ -44,6 +45,7 @@ dependencies:
   - threadpoolctl>=3.5
   - torchvision>=0.21
   - tqdm>=4.66
+  - transformers>=4.44
   - typer>=0.16
   - types-pyyaml
   - types-requests

@@ -44,7 +44,9 @@ class DataSet(StrEnum):
     zappos = "zappos"
     yelp = "yelp"
     clicks = "clicks"
+    phrases = "phrases"
     resnet = "resnet"
+    siglip = "siglip"
 
 
 def main() -> None:
@@ -187,7 +189,7 @@ def reproduce(
 
 @app.command()
 def fetch(
-    name: Annotated[DataSet | None, typer.Argument(help="[default: all]")] = None,
+    name: Annotated[DataSet | None, typer.Argument(help="[default: all but siglip]")] = None,
     data_dir: Annotated[
         Path | None,
         typer.Option(envvar="RECBOOK_DATA", metavar="DIR", help="[default: your user data folder]"),
@@ -201,9 +203,11 @@ def fetch(
     from platformdirs import user_data_path
 
     from lib.dialog.resnet import weights_file
+    from lib.dialog.siglip import model_folder
     from lib.sources import SOURCES, TERMS, fetch
 
-    folder, names = (data_dir or user_data_path("recbook")).expanduser(), [name] if name else list(DataSet)
+    folder = (data_dir or user_data_path("recbook")).expanduser()
+    names = [name] if name else [each for each in DataSet if each != DataSet.siglip]
     if name == DataSet.zappos:
         names.append(DataSet.resnet)
     print("\n\n".join(TERMS[name] for name in names), end="\n\n", flush=True)
@@ -212,7 +216,9 @@ def fetch(
     for source in SOURCES:
         if source.folder in names:
             print(fetch(source, folder, mirror), flush=True)
-    if name != DataSet.resnet:
+    if name == DataSet.siglip:
+        print(f"The image-text model is in {model_folder()}")
+    elif name != DataSet.resnet:
         print(f"To use the data, set RECBOOK_DATA to {folder.resolve()}", flush=True)
     if DataSet.resnet in names:
         try:

@@ -100,7 +100,15 @@ CLOTHES = Source(
     archive="clickstream+data+for+online+shopping.zip",
 )
 
-SOURCES = [ZAPPOS_LABELS, ZAPPOS_IMAGES, *YELP.values(), *TOURS.values(), CLOTHES]
+PHRASES = Source(
+    "phrases",
+    "relative_captions_shoes.json",
+    "https://raw.githubusercontent.com/XiaoxiaoGuo/fashion-retrieval/"
+    "58f6aa9908d319c5d9b3c480dd3a42682ff4e2be/dataset/",
+    git_blob="4429b41a445f74e358af6e458ab60d3cc9cae158",
+)
+
+SOURCES = [ZAPPOS_LABELS, ZAPPOS_IMAGES, *YELP.values(), *TOURS.values(), CLOTHES, PHRASES]
 TERMS = {
     "zappos": "zappos: UT-Zappos50K, by Yu & Grauman (CVPR 2014). 300 MB.\n"
     f"  For academic, non-commercial use only. See {_ZAPPOS}",
@@ -109,6 +117,10 @@ TERMS = {
     "clicks": "clicks: a tour operator's logs, by Peska & Vojtas (HT 2020), and a clothes shop's,\n"
     "  by Lapczynski & Bialowas (UCI data set 553). 9 MB.\n"
     "  The first has no stated licence. The second is under CC BY 4.0, to our knowledge.",
+    "phrases": "phrases: comments on shoes, written by crowd workers for Guo et al. (NeurIPS 2018). 2 MB.\n"
+    "  Their repository is under the MIT licence.",
+    "siglip": "siglip: the image-text model google/siglip-base-patch16-224, by Zhai et al. (2023). 810 MB.\n"
+    "  Under Apache-2.0. It comes from huggingface.co, and goes to its cache (HF_HOME).",
     "resnet": "resnet: the ResNet-50 weights timm/resnet50.a1_in1k, by Wightman et al. (2021). 100 MB.\n"
     "  Under Apache-2.0. They come from huggingface.co, and go to its cache (HF_HOME).",
 }

@@ -86,13 +86,17 @@ def test_a_sweep_finds_the_agent_and_notices_an_edit(examples, root, tmp_path):
 @pytest.mark.slow
 def test_the_chat_shows_shoes_and_keeps_text_as_text(examples, monkeypatch):
     exec(examples, namespace := {})
-    chat, shown, typed = namespace["chat"], [], iter(["<script>boots</script>", "in red", ""])
-    monkeypatch.setattr("builtins.input", lambda _: next(typed))
-    monkeypatch.setattr("lib.studies.chat.display", lambda page: shown.append(page.data))
+    chat, shown = namespace["chat"], []
+    monkeypatch.setattr("lib.studies.chat.display", shown.append)
     chat.run()
-    assert [page.count("<img") for page in shown] == [5, 0]
-    assert "<script>" not in shown[0]
-    assert "Looking for Category: Boots." in shown[0]
+    box, note, pictures = shown[0].children
+    box.value = "boots <script>"
+    box.value = "size 8"
+    assert (box.value, pictures.value.count("<img"), "<script>" in pictures.value) == ("", 5, False)
+    assert "Category: Boots" in pictures.value and "use that" in note.value
+    assert {*chat.say("with a zipper").ids} < {*chat.catalogue.ids} and chat.say("hello").ids == []
+    chat.reset()
+    assert chat.say("sandals").text == "Looking for Category: Sandals."
 
 
 def test_no_held_out_phrasing_is_one_that_the_lexicon_was_written_from(root):
