@@ -168,13 +168,13 @@ def picture(alt: str) -> Shown:
 
 def cards(pictures: pd.DataFrame) -> Shown:
     """From the columns `image` (a file's bytes), `alt`, `title` and `caption`."""
-    each = [(card, _image(card.image, card.alt, "width=136")) for card in pictures.itertuples()]
+    each = [(card, _image(card.image, card.alt, "width=128")) for card in pictures.itertuples()]
     html = "".join(
-        f'<div style="width: 136px"><b>{escape(card.title)}</b><br>'
+        f'<div style="width: 128px"><b>{escape(card.title)}</b><br>'
         f"{image.data}<br>{escape(card.caption)}</div>"
         for card, image in each
     )
-    style = "display: flex; flex-wrap: wrap; gap: 1em; margin: 1em 0; font-size: 85%"
+    style = "display: flex; flex-wrap: wrap; gap: 0.7em; margin: 1em 0; font-size: 85%"
     rows = []
     for first in range(0, len(each), CARDS_IN_A_ROW):
         row = each[first : first + CARDS_IN_A_ROW]
