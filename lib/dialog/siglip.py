@@ -46,6 +46,7 @@ def _loaded(device: str) -> tuple[Any, Any]:
     from tokenizers import Tokenizer
     from transformers import SiglipModel, logging
 
+    logging.set_verbosity_error()  # it warns of token numbers in the configuration that nothing uses
     logging.disable_progress_bar()
     net = SiglipModel.from_pretrained(folder)
     net.to(device)
