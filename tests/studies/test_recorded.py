@@ -10,7 +10,7 @@ from lib.dialog.drawings import draw_catalogue
 from lib.errors import InputError
 from lib.project import RECORDS
 from lib.report import statistics
-from lib.runs.grid import points
+from lib.runs.grid import OPTION, points
 from lib.runs.notebooks import Notebook, Record
 from lib.runs.reproduce import Recipe, records_table
 from lib.studies import recorded, recorded_reviews, zappos
@@ -67,11 +67,12 @@ def test_a_committed_table_is_whole_and_made_from_its_records(root, name):
 def test_a_grid_asks_for_what_its_records_ran_whatever_the_defaults_have_become(root, name):
     recipe = Recipe.read(root / f"data/grids/{name}.yaml")
     study = settings_of(Notebook.read(root / "notebooks" / recipe.notebook))
-    asked = [
-        (case, study(**point).model_dump(mode="json"))
-        for case, grid in recipe.grids
-        for point in points(grid)
-    ]
+
+    def parameters(point):
+        options = {key.removeprefix(OPTION): point.pop(key) for key in list(point) if key.startswith(OPTION)}
+        return study(**point, **({"options": options} if options else {})).model_dump(mode="json")
+
+    asked = [(case, parameters(point)) for case, grid in recipe.grids for point in points(grid)]
     for record in recorded.records(name):
         names = record.parameters.keys() - {"data_dir", "n_items"}  # our copy lacks one image
         assert any(
