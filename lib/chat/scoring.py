@@ -12,7 +12,6 @@ from lib.chat.terms import ITEM, words_of
 from lib.dialog.catalogue import EMPTY, Attributes
 
 # The labels leave out the catalogue's near-duplicates of Heels, Flats and Sneakers, and its mixed genders.
-TWINS = re.compile(r"SubCategory=(Heel|Slipper Heels|Flat|Slipper Flats|Athletic)|Gender=.*;.*")
 TWIN_OF = {
     "Flat": "Flats",
     "Heel": "Heels",
@@ -20,6 +19,7 @@ TWIN_OF = {
     "Slipper Flats": "Flats",
     "Athletic": "Sneakers and Athletic Shoes",
 }
+TWINS = re.compile(f"SubCategory=({'|'.join(TWIN_OF)})|Gender=.*;.*")
 DRAWN = {"Sneakers", "Low", "Medium", "High"}  # labels of the demo data alone
 
 

@@ -81,10 +81,10 @@ def _root(best: Best) -> tuple[Callable[[Any], Node], Region | Choices]:
         seeing, node = best.bound, _by_lagrangian(best, packing, region, whole=True)
         if node.bound - best.value < (seeing - best.value) / 2:
             return partial(_by_lagrangian, best, packing), node.region
-    late = informed(model)
-    values = late.clairvoyant(clock=best.clock).values
-    if late.p0 @ values < model.p0 @ region.v - best.noise:
-        return partial(_by_clairvoyant, best, late, late.p0), Choices(model.allowed, late.hubs @ values)
+    if (late := informed(model)) is not model:
+        values = late.clairvoyant(clock=best.clock).values
+        if late.p0 @ values < model.p0 @ region.v - best.noise:
+            return partial(_by_clairvoyant, best, late, late.p0), Choices(model.allowed, late.hubs @ values)
     return partial(_by_clairvoyant, best, model, region.d_lo), Choices(model.allowed, model.hubs @ region.v)
 
 

@@ -1,8 +1,7 @@
 """A model in which every interpretable policy earns the same, but whose clairvoyant knows less.
 
 That clairvoyant learns each state one step late, and must act on the last state and action and the present
-observation. For a POMDP its return is the *fast informed bound* (Hauskrecht 2000). It is also the limit that
-the cuts of Cohen & Parmentier 2022 put on the LP, and policy iteration finds it without one.
+observation. For a POMDP its return is the *fast informed bound* (Hauskrecht 2000).
 """
 
 import numpy as np
@@ -26,9 +25,8 @@ def informed(model: Model) -> Model:
     if np.diff(model.hubs.indptr)[moves.indices].sum() * n_actions > MAX_ENTRIES:
         return model
 
-    arrivals = sparse.vstack(
-        [moves @ model.hubs, sparse.csr_array(model.p0[None])], format="coo"
-    )  # last: start
+    start = sparse.csr_array(model.p0[None])
+    arrivals = sparse.vstack([moves @ model.hubs, start], format="coo")
     arrivals.eliminate_zeros()
     pairs, state = np.unique(arrivals.row * np.int64(n_seen) + model.theta[arrivals.col], return_inverse=True)
     after, seen = np.divmod(pairs, n_seen)

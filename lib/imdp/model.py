@@ -250,9 +250,8 @@ class Model:
         states = np.arange(len(self.r))
         mask = (self.allowed if allowed is None else allowed)[self.theta]
         r = np.where(mask, self.r if reward is None else reward, -np.inf)
-        actions = (r if guess is None else self._ahead(r, r + (self.moves @ guess).reshape(r.shape))).argmax(
-            1
-        )
+        q = r if guess is None else self._ahead(r, r + (self.moves @ guess).reshape(r.shape))
+        actions = q.argmax(1)
         tried = set()  # with a discount near 1, rounding could lead in a circle
         while True:
             tried.add(hash(actions.tobytes()))

@@ -73,6 +73,11 @@ def points(grid: Grid) -> list[dict[str, Any]]:
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
+def pop_options(point: dict[str, Any]) -> dict[str, Any]:
+    """Takes a plug-in's options out of a grid's point, and gives them by their own names."""
+    return {name.removeprefix(OPTION): point.pop(name) for name in list(point) if name.startswith(OPTION)}
+
+
 def read_options(given: Any) -> Any:
     """From text such as `{kp: 0.1}`, or a dictionary. No option has a declared type, so its look decides."""
     options = _parse(given, "options") if isinstance(given, str) else given

@@ -6,7 +6,7 @@ from typing import Any
 
 from lib.errors import InputError
 from lib.runs.fingerprint import fingerprint
-from lib.runs.grid import OPTION, Grid, points, typed
+from lib.runs.grid import Grid, points, pop_options, typed
 from lib.runs.notebooks import Notebook
 from lib.runs.pools import Run
 from lib.studies.settings import Common
@@ -42,9 +42,7 @@ def plan(path: Path, grid: Grid, remote: bool = False, case: str | None = None) 
     checked = []
     for point in points(grid):
         own = {name: _like(default, name, point.pop(name, None)) for name, default in sorted(added.items())}
-        options = {
-            name.removeprefix(OPTION): point.pop(name) for name in list(point) if name.startswith(OPTION)
-        }
+        options = pop_options(point)
         given = defaults | {
             name: value
             for name, value in point.items()

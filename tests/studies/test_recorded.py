@@ -10,7 +10,7 @@ from lib.dialog.drawings import draw_catalogue
 from lib.errors import InputError
 from lib.project import RECORDS
 from lib.report import statistics
-from lib.runs.grid import OPTION, points
+from lib.runs.grid import points, pop_options
 from lib.runs.notebooks import Notebook, Record
 from lib.runs.reproduce import Recipe, records_table
 from lib.studies import recorded, recorded_reviews, zappos
@@ -69,7 +69,7 @@ def test_a_grid_asks_for_what_its_records_ran_whatever_the_defaults_have_become(
     study = settings_of(Notebook.read(root / "notebooks" / recipe.notebook))
 
     def parameters(point):
-        options = {key.removeprefix(OPTION): point.pop(key) for key in list(point) if key.startswith(OPTION)}
+        options = pop_options(point)
         return study(**point, **({"options": options} if options else {})).model_dump(mode="json")
 
     asked = [(case, parameters(point)) for case, grid in recipe.grids for point in points(grid)]
